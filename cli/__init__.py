@@ -1,0 +1,1 @@
+"""The commands: each module holds options, one library call and output."""

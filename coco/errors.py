@@ -1,0 +1,19 @@
+"""The failures that a user is told about. A message gives the cause and, where there is one, the remedy."""
+
+
+class CocoError(Exception):
+    """The command could not finish."""
+
+    exit_status = 3
+
+
+class UsageError(CocoError):
+    """Wrong options, unusable data or a missing model."""
+
+    exit_status = 2
+
+
+class RecordError(CocoError):
+    """One record is bad. The stream goes on, and the record comes out with `coco_error`."""
+
+    exit_status = 1

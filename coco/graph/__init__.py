@@ -1,0 +1,1 @@
+"""Entity recognisers and the coherence graph."""

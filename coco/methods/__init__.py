@@ -1,0 +1,1 @@
+"""Ways to tell classes of text apart, behind one protocol."""

@@ -1,0 +1,1 @@
+"""The torch modules of CoCo, one for each part of the paper's section 3."""

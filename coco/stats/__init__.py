@@ -1,0 +1,1 @@
+"""Graph geometry, style, summaries and plots."""

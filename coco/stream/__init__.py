@@ -1,0 +1,1 @@
+"""Records in and out: formats, errors, shards and resume."""

@@ -1,0 +1,1 @@
+"""Normalising with the way back to offsets, sentences, windows and perturbations."""

@@ -1,0 +1,1 @@
+"""Labelled data, sampling, the Accelerate loop and checkpoints."""
