@@ -1,0 +1,126 @@
+"""What every command shares: exit statuses, messages, --quiet and --version."""
+
+import logging
+import os
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import click
+
+from coco import __version__
+from coco.errors import CocoError
+from coco.stream.faults import Tally
+from coco.stream.terminal import printable
+
+INTERRUPTED = 130
+
+
+@dataclass
+class Running:
+    """The command that this process is running."""
+
+    name: str = "coco"
+    quiet: bool = False
+    tally: Tally = field(default_factory=Tally)
+
+
+running = Running()
+
+
+def say(text: str) -> None:
+    """A note on standard error. --quiet hides it."""
+    if not running.quiet:
+        _message(text, "dim")
+
+
+def warn(text: str) -> None:
+    """A warning on standard error, which --quiet does not hide."""
+    _message(text, "yellow")
+
+
+def shows_progress() -> bool:
+    """Whether to draw a progress bar."""
+    return sys.stderr.isatty() and not running.quiet
+
+
+def _message(text: str, style: str) -> None:
+    text = printable(text, lines=True)
+    if not sys.stderr.isatty():
+        click.echo(f"{running.name}: {text}", err=True)
+        return
+    from rich.console import Console
+    from rich.text import Text
+    from tqdm import tqdm
+
+    console = Console(stderr=True, color_system=None if os.environ.get("NO_COLOR") else "auto")
+    with tqdm.external_write_mode(sys.stderr, nolock=True):
+        console.print(Text.assemble((f"{running.name}:", style), " ", text), soft_wrap=True)
+
+
+class _LibraryMessages(logging.Handler):
+    """The library speaks through `logging`: info is a note, and anything above it a warning."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        (warn if record.levelno > logging.INFO else say)(record.getMessage())
+
+
+class Command(click.Command):
+    def __init__(self, *args: Any, examples: Sequence[tuple[str, str]], **settings: Any) -> None:
+        super().__init__(*args, context_settings={"help_option_names": ["-h", "--help"]}, **settings)
+        self.examples = examples
+        click.option("-q", "--quiet", is_flag=True, help="Show no progress or notes, only warnings and errors.")(self)
+        click.version_option(__version__, prog_name=self.name, message="%(prog)s %(version)s")(self)
+
+    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        super().format_epilog(ctx, formatter)
+        with formatter.section("Examples"):
+            formatter.write("\n".join(f"  # {what}\n  {line}\n" for what, line in self.examples))
+
+    def invoke(self, ctx: click.Context) -> None:
+        running.name, running.quiet, running.tally = str(self.name), ctx.params.pop("quiet"), Tally()
+        library = logging.getLogger("coco")
+        library.handlers, library.propagate = [_LibraryMessages()], False
+        library.setLevel(logging.INFO)
+        ctx.exit(self._exit_status(ctx))
+
+    def _exit_status(self, ctx: click.Context) -> int:
+        try:
+            super().invoke(ctx)
+            sys.stdout.flush()
+        except (click.ClickException, click.exceptions.Exit):
+            raise
+        except (KeyboardInterrupt, click.Abort):
+            return INTERRUPTED
+        except BrokenPipeError:
+            # Python flushes standard output again as it exits.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return 0
+        except Exception as error:
+            if os.environ.get("COCO_TRACEBACK"):
+                raise
+            _message(_describe(error), "bold red")
+            return error.exit_status if isinstance(error, CocoError) else CocoError.exit_status
+        tally = running.tally
+        if tally.bad:
+            warn(f"{tally.bad:,} bad {'record' if tally.bad == 1 else 'records'}; {tally.read:,} read.")
+        return 1 if tally.bad else 0
+
+
+def _describe(error: Exception) -> str:
+    if isinstance(error, CocoError):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return "out of memory."
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
+    return f"unexpected {type(error).__name__}: {error}\nSet COCO_TRACEBACK=1 to see where, and please report it."
+
+
+def command(name: str, *, examples: Sequence[tuple[str, str]]) -> Callable[[Callable[..., Any]], Command]:
+    """Make the command `coco-NAME`. `examples` are pairs of a purpose and a shell line, for --help and the manual.
+
+    The function's docstring is the description: its first sentence is the summary in `coco --help` and the manual.
+    """
+    return click.command(f"coco-{name}", cls=Command, examples=examples)

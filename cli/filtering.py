@@ -1,0 +1,87 @@
+"""Reading records for a command: as a filter, or to use them up."""
+
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, TypeVar
+
+from coco.stream.entry import Entry
+from coco.stream.faults import Tally
+from coco.stream.fields import Record
+from coco.stream.job import Job
+from coco.stream.sink import Sink
+from coco.stream.source import Source
+
+from .command import running, say, shows_progress
+
+if TYPE_CHECKING:
+    from coco.stream.process import Result
+
+T = TypeVar("T")
+
+
+def run_filter(
+    job: Job,
+    source: Source,
+    sink: Sink,
+    *,
+    columns: Mapping[str, str] | None = None,
+    keep: tuple[str, str] | None = None,
+    observe: Callable[[Record], None] | None = None,
+    observed: Sequence[str] = (),
+    write: bool = True,
+) -> Tally:
+    """Run `job` over the records. If any was bad, the command exits with 1 once it returns.
+
+    columns: headings and their fields, for the table that a terminal then gets by default. "name" comes first.
+    keep: write only the records whose field has this value, such as ("prediction.label", "machine").
+    observe: called in this process, in order, with each good output record before `keep` and --drop. It does not
+        see what an earlier run finished (--resume, --output-dir) or what a cluster does.
+    observed: the fields that `observe` needs, each under its dotted name. Naming them saves copying the texts.
+    write: False leaves the output, and `sink.path`, to the caller.
+    """
+    from coco.stream.formats import Layout
+    from coco.stream.process import Plan
+    from coco.stream.run import run
+
+    terminal = write and not (sink.path or sink.folder) and sys.stdout.isatty()
+    form = sink.format_for(has_table=terminal and bool(columns))
+    layout = Layout(form, sink.drop, keep, tuple((columns or {}).items()), terminal)
+    plan = Plan(job, source, layout if write else None, tuple(observed) if observe else None)
+    _explain_waiting(source)
+    with _progress(hidden=terminal) as advance:
+
+        def notify(result: "Result") -> None:
+            advance(result.read)
+            if observe:
+                for record in result.observed:
+                    observe(record)
+
+        run(plan, sink, running.tally, notify)
+    return running.tally
+
+
+def read_usable(source: Source, convert: Callable[[Entry], T]) -> Iterator[T]:
+    """For a command that is not a filter: `convert` of each good entry.
+
+    Bad records, and those for which `convert` raises RecordError, are reported and counted in `running.tally.bad`,
+    and the command exits with 1 once it returns. If no record has a field that is asked for, it stops with one message.
+    """
+    _explain_waiting(source)
+    return running.tally.sift(source.read(running.name), convert, strict=source.strict)
+
+
+def _explain_waiting(source: Source) -> None:
+    if not source.paths and sys.stdin.isatty():
+        say("reading standard input; end it with Ctrl-D. See --help.")
+
+
+@contextmanager
+def _progress(hidden: bool) -> Iterator[Callable[[int], object]]:
+    if hidden or not shows_progress():
+        yield lambda _: None
+        return
+    from tqdm import tqdm
+
+    with tqdm(desc=running.name, unit=" records", delay=1, leave=False) as bar:
+        yield bar.update

@@ -1,0 +1,168 @@
+"""The options that commands share, so that a flag has one name and one meaning."""
+
+import functools
+import re
+from collections.abc import Callable
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+import click
+
+from coco.stream.entry import ERROR_FIELD
+from coco.stream.fields import MAX_CHARS, Fields
+from coco.stream.sink import OUTPUT_FORMATS, Sink
+from coco.stream.source import INPUT_FORMATS, MAX_LINE_BYTES, Source
+
+Callback = Callable[..., Any]
+
+POSITIVE = click.IntRange(min=1)
+
+
+def _encoding(_: click.Context, __: click.Parameter, name: str) -> str:
+    try:
+        "a".encode(name)
+    except (LookupError, UnicodeError):
+        raise click.BadParameter(f"{name!r} is not a text encoding. Try utf-8, utf-16, cp1252 or latin-1.") from None
+    return name
+
+
+def _names(_: click.Context, __: click.Parameter, lists: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(name.strip() for names in lists for name in names.split(",") if name.strip())
+
+
+def _shard(_: click.Context, __: click.Parameter, text: str | None) -> tuple[int, int] | None:
+    if text is None:
+        return None
+    match = re.fullmatch(r"(\d{1,9})/(\d{1,9})", text)
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise click.BadParameter(f"{text!r} is not K/N with K from 1 to N, such as 3/16.")
+    return int(match[1]), int(match[2])
+
+
+def _into(_: click.Context, __: click.Parameter, name: str) -> str:
+    if not name or "." in name or name == ERROR_FIELD:
+        raise click.BadParameter(f"give a field name without dots, other than {ERROR_FIELD}.")
+    return name
+
+
+_INPUT_OPTIONS = [
+    click.argument(
+        "paths", nargs=-1, metavar="[FILE]...", type=click.Path(exists=True, readable=False, allow_dash=True)
+    ),
+    click.option(
+        "--input-format",
+        type=click.Choice(INPUT_FORMATS),
+        help="How to read the input, whatever its name. text is one record a file, and lines one record a line.",
+    ),
+    click.option(
+        "--encoding",
+        default="utf-8",
+        metavar="NAME",
+        callback=_encoding,
+        show_default=True,
+        help="The input's encoding.",
+    ),
+    click.option(
+        "--text-field", metavar="FIELD", help="Where the text is; dots go deeper.  [default: text or article]"
+    ),
+    click.option("--label-field", default="label", metavar="FIELD", show_default=True, help="Where the label is."),
+    click.option(
+        "--generator-field", default="generator", metavar="FIELD", show_default=True, help="Where the generator is."
+    ),
+    click.option(
+        "--group-field", metavar="FIELD", help="What ties together the texts of one prompt.  [default: group]"
+    ),
+    click.option("--human-label", metavar="VALUE", help="The label that means human; the rest then mean machine."),
+    click.option(
+        "--max-chars", type=POSITIVE, default=MAX_CHARS, metavar="N", show_default=True, help="Refuse a longer text."
+    ),
+    click.option(
+        "--max-line-bytes",
+        type=POSITIVE,
+        default=MAX_LINE_BYTES,
+        metavar="N",
+        show_default=True,
+        help="Refuse a longer line, row or document.",
+    ),
+    click.option("--strict", is_flag=True, help="Stop at the first bad record."),
+]
+
+format_option = click.option(
+    "--format",
+    "output_format",
+    type=click.Choice(OUTPUT_FORMATS),
+    help="The form of the output.  [default: jsonl; on a terminal, a table where the command has one]",
+)
+
+_OUTPUT_OPTIONS = [
+    click.option(
+        "-o",
+        "--output",
+        type=click.Path(dir_okay=False, readable=False, allow_dash=True, path_type=Path),
+        help="Write to this file, compressed if it ends in .gz, .zst, .xz or .bz2.",
+    ),
+    click.option("--resume", is_flag=True, help="Carry on from where an interrupted run stopped, if there was one."),
+    click.option(
+        "--output-dir",
+        type=click.Path(file_okay=False, path_type=Path),
+        help="Write one file here for each input file, skipping those that are done.",
+    ),
+    format_option,
+    click.option(
+        "--drop", multiple=True, metavar="FIELDS", callback=_names, help="Leave out these fields, such as text,graph."
+    ),
+    click.option("-j", "--jobs", type=POSITIVE, default=1, metavar="N", show_default=True, help="Worker processes."),
+    click.option("--shard", metavar="K/N", callback=_shard, help="Take every Nth input file, starting with the Kth."),
+    click.option(
+        "--cluster", metavar="ADDRESS", help="Run the files of --output-dir on this Dask scheduler's workers."
+    ),
+]
+
+
+def _with_options(function: Callback, options: list[Callable[[Callback], Callback]]) -> Callback:
+    for option in reversed(options):
+        function = option(function)
+    return function
+
+
+def input_options(function: Callback) -> Callback:
+    """The files to read and how to read them. The command is passed `source`."""
+
+    @functools.wraps(function)
+    def with_source(**options: Any) -> Any:
+        source = Source(
+            paths=options.pop("paths"),
+            format=options.pop("input_format"),
+            encoding=options.pop("encoding"),
+            max_line_bytes=options.pop("max_line_bytes"),
+            strict=options.pop("strict"),
+            fields=Fields(**{field.name: options.pop(field.name) for field in fields(Fields)}),
+        )
+        return function(source=source, **options)
+
+    return _with_options(with_source, _INPUT_OPTIONS)
+
+
+def filter_options(function: Callback) -> Callback:
+    """The input options, and where the records go. The command is passed `source` and `sink`."""
+
+    @functools.wraps(function)
+    def with_sink(**options: Any) -> Any:
+        path = options.pop("output")
+        sink = Sink(
+            path=None if str(path) == "-" else path,
+            folder=options.pop("output_dir"),
+            format=options.pop("output_format"),
+            **{name: options.pop(name) for name in ("resume", "drop", "jobs", "shard", "cluster")},
+        )
+        return function(sink=sink, **options)
+
+    return _with_options(input_options(with_sink), _OUTPUT_OPTIONS)
+
+
+def into_option(default: str) -> Callable[[Callback], Callback]:
+    """The command is passed `into`."""
+    return click.option(
+        "--into", default=default, metavar="NAME", callback=_into, show_default=True, help="The field to write."
+    )

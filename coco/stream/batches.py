@@ -1,0 +1,73 @@
+"""Gathering items into batches of bounded size."""
+
+import threading
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from coco.stream.entry import Item
+
+MAX_BATCH_BYTES = 4 * 2**20
+PAUSE_SECONDS = 0.2
+
+
+@dataclass
+class Batch:
+    """`last` marks the end of a file, when each file has an output of its own."""
+
+    items: list[Item] = field(default_factory=list)
+    size: int = 0
+    last: bool = False
+
+    def add(self, item: Item) -> None:
+        self.items.append(item)
+        self.size += item.size
+
+    def is_full(self, batch_size: int) -> bool:
+        return len(self.items) >= batch_size or self.size >= MAX_BATCH_BYTES
+
+
+def batches(items: Iterable[Item], batch_size: int) -> Iterator[Batch]:
+    """Always ends with a batch marked `last`, which may be empty."""
+    batch = Batch()
+    for item in items:
+        batch.add(item)
+        if batch.is_full(batch_size):
+            yield batch
+            batch = Batch()
+    batch.last = True
+    yield batch
+
+
+def timely_batches(items: Iterable[Item], batch_size: int) -> Iterator[Batch]:
+    """Like `batches`, but a part-filled batch is given up after a short wait. A thread does the reading."""
+    changed = threading.Condition()
+    batch = Batch()
+    failure: Exception | None = None
+
+    def fill() -> None:
+        nonlocal failure
+        try:
+            for item in items:
+                with changed:
+                    batch.add(item)
+                    if len(batch.items) == 1 or batch.is_full(batch_size):
+                        changed.notify()
+                    changed.wait_for(lambda: not batch.is_full(batch_size))
+        except Exception as error:
+            failure = error
+        with changed:
+            batch.last = True
+            changed.notify()
+
+    threading.Thread(target=fill, daemon=True).start()
+    while True:
+        with changed:
+            changed.wait_for(lambda: batch.items or batch.last)  # noqa: B023 (the current batch is meant)
+            changed.wait_for(lambda: batch.is_full(batch_size) or batch.last, PAUSE_SECONDS)  # noqa: B023
+            ready, batch = batch, Batch()
+            changed.notify()
+        if ready.last and failure:
+            raise failure
+        yield ready
+        if ready.last:
+            return

@@ -1,0 +1,73 @@
+"""A record on its way in: first an `Item`, as a reader found it, and then a decoded `Entry`."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from coco.errors import RecordError
+from coco.stream.codec import Misread, Record, decode, spell
+
+ERROR_FIELD = "coco_error"
+MAX_RAW_BYTES = 64 * 1024
+
+
+class Item(NamedTuple):
+    """JSON stays undecoded here, so that the workers share the decoding."""
+
+    where: str
+    content: bytes | Record
+    size: int
+    error: RecordError | None = None
+
+
+@dataclass(frozen=True)
+class Fault:
+    """What the user is told about one bad record. Faults of one `kind` are shown once."""
+
+    message: str
+    kind: str
+    misread: bool = False
+
+    @classmethod
+    def of(cls, where: str, error: RecordError) -> "Fault":
+        return cls(f"{where}: {error}", str(error), isinstance(error, Misread))
+
+    @classmethod
+    def held_by(cls, record: Record) -> "Fault":
+        error = record[ERROR_FIELD]
+        message = error.get("message", error) if isinstance(error, dict) else error
+        return cls(spell(message)[:1000], ERROR_FIELD)
+
+
+@dataclass(frozen=True)
+class Entry:
+    record: Record
+    where: str
+    fault: Fault | None = None
+
+    @property
+    def failed(self) -> bool:
+        return self.fault is not None
+
+    @classmethod
+    def of(cls, item: Item, command: str) -> "Entry":
+        where, content, _, error = item
+        if error is None:
+            try:
+                record = decode(content) if isinstance(content, bytes) else content
+                return cls(record, where, Fault.held_by(record) if record.get(ERROR_FIELD) else None)
+            except RecordError as caught:
+                error = caught
+        if not isinstance(content, bytes):
+            return cls(content, where).failing(command, error)
+        entry = cls({}, where).failing(command, error)
+        raw = content[:MAX_RAW_BYTES].decode(errors="backslashreplace")
+        entry.record[ERROR_FIELD]["raw"] = raw.encode()[:MAX_RAW_BYTES].decode(errors="ignore")
+        return entry
+
+    def failing(self, command: str, error: RecordError) -> "Entry":
+        fault = Fault.of(self.where, error)
+        return Entry(with_error(self.record, command, fault.message), self.where, fault)
+
+
+def with_error(record: Record, command: str, message: str) -> Record:
+    return {**record, ERROR_FIELD: {"command": command, "message": message}}

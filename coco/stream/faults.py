@@ -1,0 +1,66 @@
+"""Counting bad records, and telling the user about them without flooding the terminal."""
+
+import logging
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from coco.errors import CocoError, RecordError, UsageError
+from coco.stream.entry import Entry, Fault
+
+T = TypeVar("T")
+
+MAX_KINDS_SHOWN = 5
+# How far to look for one record that fits the options, before concluding that none does.
+PROBE_RECORDS = 1000
+PROBE_BYTES = 64 * 2**20
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Tally:
+    read: int = 0
+    bad: int = 0
+    _shown: set[str] = field(default_factory=set)
+
+    def add(self, fault: Fault, *, strict: bool = False) -> None:
+        if strict:
+            raise CocoError(f"{fault.message} Stopped by --strict.")
+        self.bad += 1
+        if fault.kind not in self._shown and len(self._shown) < MAX_KINDS_SHOWN:
+            self._shown.add(fault.kind)
+            log.warning("%s", fault.message)
+
+    def sift(self, entries: Iterable[Entry], convert: Callable[[Entry], T], *, strict: bool = False) -> Iterator[T]:
+        """`convert` of each good entry. The bad ones, and those for which it raises RecordError, are counted."""
+        doubts: list[Fault] | None = None if strict else []
+        for entry in entries:
+            self.read += 1
+            fault = entry.fault
+            if fault is None:
+                try:
+                    value = convert(entry)
+                except RecordError as error:
+                    fault = Fault.of(entry.where, error)
+            if doubts is not None:
+                if fault and fault.misread:
+                    doubts.append(fault)
+                    if len(doubts) == PROBE_RECORDS:
+                        break
+                    continue
+                for doubt in doubts:
+                    self.add(doubt)
+                doubts = None
+            if fault:
+                self.add(fault, strict=strict)
+            else:
+                yield value
+        if doubts:
+            raise nothing_fits(doubts)
+
+
+def nothing_fits(faults: list[Fault]) -> UsageError:
+    """The one message for an input in which every record so far was misread."""
+    others = f" None of the first {len(faults):,} records could be used." if len(faults) > 1 else ""
+    return UsageError(faults[0].message + others)

@@ -1,0 +1,209 @@
+"""Output formats. A worker turns each record into a row; one writer joins the rows into bytes."""
+
+import csv
+import io
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from coco.stream.codec import Record, encode, spell
+from coco.stream.entry import ERROR_FIELD, Fault
+from coco.stream.faults import PROBE_RECORDS
+from coco.stream.fields import Fields, locate
+from coco.stream.terminal import printable
+
+OTHER_FIELDS = "other_fields"
+MAX_CELL_CHARS = 60
+_STYLES = {"machine": "red", "human": "green", "uncertain": "yellow", "unknown": "yellow"}
+
+
+@dataclass(frozen=True)
+class Layout:
+    """`keep` is a field and the value that it must have. `columns` are a table's headings and their fields."""
+
+    format: str = "jsonl"
+    drop: tuple[str, ...] = ()
+    keep: tuple[str, str] | None = None
+    columns: tuple[tuple[str, str], ...] = ()
+    terminal: bool = False
+
+    def row(self, record: Record, where: str) -> Any:
+        """None if the record is not to be written."""
+        failed = record.get(ERROR_FIELD)
+        if self.keep and (failed or Fields().get(record, self.keep[0]) != self.keep[1]):
+            return None
+        for name in self.drop:
+            record = _without(record, name)
+        if self.format == "jsonl":
+            return encode(record)
+        if self.format == "csv":
+            return flatten(record)
+        name = Fields().get(record, "id")
+        cells = {"name": printable(where if name in (None, "") else spell(name)[-200:])}
+        if failed:
+            message = Fault.held_by({ERROR_FIELD: failed}).message
+            return {**cells, ERROR_FIELD: printable(message.removeprefix(f"{where}: "))}
+        shown = {heading: Fields().get(record, field) for heading, field in self.columns} or flatten(record)
+        for heading, value in shown.items():
+            if heading != "id":
+                cells[_unused(printable(heading), cells)] = cell(value, MAX_CELL_CHARS)
+        return cells
+
+    def writer(self, header: list[str] | None = None) -> "Writer":
+        """`header` is that of a CSV file which is being carried on."""
+        return {"jsonl": Writer, "csv": CsvWriter, "table": TableWriter}[self.format](self.terminal, header)
+
+
+def _without(container: Any, name: str) -> Any:
+    """Copies what it changes, since the records made from one input share their values."""
+    place = locate(container, name)
+    if place is None:
+        return container
+    copy = container.copy()
+    if place[0] is container:
+        del copy[place[1]]
+    else:
+        head, _, rest = name.partition(".")
+        _, key = locate(container, head) or (None, head)
+        copy[key] = _without(container[key], rest)
+    return copy
+
+
+def flatten(record: Record) -> Record:
+    """Nested objects become dotted names. An error stays whole, in one column."""
+    flat: Record = {}
+
+    def add(name: str, value: Any) -> None:
+        if isinstance(value, dict) and value and name != ERROR_FIELD:
+            for key, inner in value.items():
+                add(f"{name}.{key}", inner)
+        else:
+            flat[_unused(name, flat)] = value
+
+    for name, value in record.items():
+        add(name, value)
+    return flat
+
+
+def _unused(name: str, taken: Record) -> str:
+    while name in taken:
+        name += "_"
+    return name
+
+
+def cell(value: Any, width: int | None = None) -> str:
+    """A value for a person to read."""
+    if isinstance(value, float):
+        text = f"{value:.4f}" if abs(value) < 1e15 else repr(value)
+    elif isinstance(value, list) and all(isinstance(part, str) for part in value):
+        text = ", ".join(value)
+    else:
+        text = "" if value is None else spell(value)
+    if width and len(text) > width:
+        text = text[: width - 1] + "…"
+    return printable(text.replace("\n", " "))
+
+
+class Writer:
+    """Writes JSON Lines. `held` is the rows that were given and are not yet written."""
+
+    def __init__(self, terminal: bool, header: list[str] | None) -> None:
+        self.terminal = terminal
+        self.header = header
+        self.held: list[Any] = []
+
+    def write(self, rows: Sequence[Any]) -> bytes:
+        data = b"\n".join([*rows, b""])
+        return printable(data.decode(), lines=True).encode() if self.terminal else data
+
+    def finish(self) -> bytes:
+        return b""
+
+
+class _ColumnWriter(Writer):
+    """Takes its columns from the first good record, so that they do not depend on where batches end."""
+
+    def write(self, rows: Sequence[Record]) -> bytes:
+        self.held.extend(rows)
+        waiting = len(self.held) < PROBE_RECORDS and all(row.get(ERROR_FIELD) for row in self.held)
+        return b"" if self.header is None and waiting else self.finish()
+
+    def finish(self) -> bytes:
+        rows, self.held = self.held, []
+        if not rows:
+            return b""
+        starting = self.header is None
+        if self.header is None:
+            first = next((row for row in rows[:PROBE_RECORDS] if not row.get(ERROR_FIELD)), rows[0])
+            self.header = [name for name in first if name != ERROR_FIELD]
+        return self._render(self.header, rows, starting).encode()
+
+    def _render(self, header: list[str], rows: list[Record], starting: bool) -> str:
+        raise NotImplementedError
+
+
+class CsvWriter(_ColumnWriter):
+    """Fields that the first record lacks go to the last column as JSON, so that nothing is lost."""
+
+    def _render(self, header: list[str], rows: list[Record], starting: bool) -> str:
+        names = [*header, ERROR_FIELD]
+        known = dict.fromkeys(names)
+        lines: list[list[Any]] = [[*names, _unused(OTHER_FIELDS, known)]] if starting else []
+        for row in rows:
+            others = {name: value for name, value in row.items() if name not in known}
+            lines.append([*(row.get(name) for name in names), others or None])
+        text = csv_text(lines)
+        return printable(text.replace("\r\n", "\n"), lines=True) if self.terminal else text
+
+
+def csv_text(lines: Iterable[Sequence[Any]]) -> str:
+    text = io.StringIO()
+    csv.writer(text).writerows([_spreadsheet_cell(value) for value in line] for line in lines)
+    return text.getvalue()
+
+
+def _spreadsheet_cell(value: Any) -> str:
+    if isinstance(value, str) and (value.startswith(("\t", "\r")) or value.lstrip().startswith(("=", "+", "-", "@"))):
+        return "'" + value  # A spreadsheet would run it as a formula.
+    return "" if value is None else spell(value)
+
+
+class TableWriter(_ColumnWriter):
+    """Written as results come, so a column widens when a later row needs it to. rich's tables need every row first."""
+
+    def __init__(self, terminal: bool, header: list[str] | None) -> None:
+        super().__init__(terminal, header)
+        self._widths: dict[str, int] = {}
+        self._colour = terminal and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+
+    def _render(self, header: list[str], rows: list[Record], starting: bool) -> str:
+        from rich.cells import cell_len
+
+        for name in header:
+            widest = max(cell_len(row.get(name, "")) for row in rows)
+            self._widths[name] = max(self._widths.get(name, cell_len(name)), widest)
+
+        def line(cells: Iterable[tuple[str, str, str | None]]) -> str:
+            parts = (
+                self._paint(text, style) + " " * (self._widths.get(name, 0) - cell_len(text))
+                for name, text, style in cells
+            )
+            return "  ".join(parts).rstrip() + "\n"
+
+        heading = line((name, name, "bold") for name in header) if starting else ""
+        return heading + "".join(line(self._cells(header, row)) for row in rows)
+
+    @staticmethod
+    def _cells(header: list[str], row: Record) -> Iterator[tuple[str, str, str | None]]:
+        yield "name", row["name"], None
+        if ERROR_FIELD in row:
+            yield ERROR_FIELD, f"error: {row[ERROR_FIELD]}", "magenta"
+            return
+        for name in header[1:]:
+            yield name, row.get(name, ""), _STYLES.get(row.get(name, ""))
+
+    def _paint(self, text: str, style: str | None) -> str:
+        from rich.style import Style
+
+        return Style.parse(style).render(text) if style and self._colour else text

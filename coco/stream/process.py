@@ -1,0 +1,104 @@
+"""All that happens to a batch in a worker: decode, transform, encode."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import orjson
+
+from coco import __version__
+from coco.errors import RecordError
+from coco.stream.batches import Batch
+from coco.stream.codec import Record
+from coco.stream.entry import ERROR_FIELD, Entry, Fault
+from coco.stream.fields import locate
+from coco.stream.formats import Layout
+from coco.stream.job import Job, Transform, Worker
+from coco.stream.source import Source
+
+
+@dataclass
+class Result:
+    """`read` falls short of the batch only when `strict` stopped it, at the one fault in `faults`."""
+
+    read: int = 0
+    rows: list[Any] = field(default_factory=list)
+    faults: list[Fault] = field(default_factory=list)
+    observed: list[Record] = field(default_factory=list)
+
+
+Process = Callable[[Batch], Result]
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Everything that a worker needs. With no `layout`, nothing is written.
+
+    `observed` names the fields of each good output record to hand back: None for no records, () for whole ones.
+    """
+
+    job: Job
+    source: Source
+    layout: Layout | None
+    observed: tuple[str, ...] | None = None
+
+    def signature(self) -> Record:
+        """All that decides the output, other than the input itself, as it reads back from JSON."""
+        source = self.source
+        settings = {
+            "command": self.job.command,
+            "version": __version__,
+            **asdict(source.fields),
+            "input_format": source.format,
+            "encoding": source.encoding,
+            "max_line_bytes": source.max_line_bytes,
+            "output": self.layout and [self.layout.format, self.layout.drop, self.layout.keep],
+            **self.job.signature(),
+        }
+        return orjson.loads(orjson.dumps(settings, default=str))
+
+    def start(self, worker: Worker) -> Process:
+        transform = self.job.start(worker)
+        return lambda batch: self._process(transform, batch)
+
+    def _process(self, transform: Transform, batch: Batch) -> Result:
+        result = Result()
+        for outputs in self._outputs(transform, batch):
+            faults = [output.fault for output in outputs if output.fault]
+            if faults and self.source.strict:
+                result.faults = faults[:1]
+                break
+            result.read += 1
+            result.faults += faults
+            for output in outputs:
+                if self.observed is not None and not output.failed:
+                    result.observed.append(_only(output.record, self.observed))
+                if self.layout and (row := self.layout.row(output.record, output.where)) is not None:
+                    result.rows.append(row)
+        return result
+
+    def _outputs(self, transform: Transform, batch: Batch) -> Iterator[list[Entry]]:
+        """For each item, the entries that come out for it."""
+        entries = []
+        for item in batch.items:
+            entries.append(Entry.of(item, self.job.command))
+            if self.source.strict and entries[-1].failed:
+                break
+        good = [entry.record for entry in entries if not entry.failed]
+        answers = iter(transform(good) if good else ())
+        for entry in entries:
+            if entry.failed:
+                yield [entry]
+            elif isinstance(answer := next(answers), RecordError):
+                yield [entry.failing(self.job.command, answer)]
+            else:
+                yield [
+                    Entry(record, entry.where, Fault.held_by(record) if record.get(ERROR_FIELD) else None)
+                    for record in answer
+                ]
+
+
+def _only(record: Record, names: tuple[str, ...]) -> Record:
+    if not names:
+        return record
+    return {name: place[0][place[1]] for name in names if (place := locate(record, name))}
