@@ -3,7 +3,7 @@
 import logging
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -15,6 +15,9 @@ from coco.stream.faults import Tally
 from coco.stream.terminal import printable
 
 INTERRUPTED = 130
+
+Examples = Sequence[tuple[str, str]]
+Manual = Mapping[str, str | Mapping[str, str]]
 
 
 @dataclass
@@ -67,9 +70,10 @@ class _LibraryMessages(logging.Handler):
 
 
 class Command(click.Command):
-    def __init__(self, *args: Any, examples: Sequence[tuple[str, str]], **settings: Any) -> None:
+    def __init__(self, *args: Any, examples: Examples, manual: Manual, **settings: Any) -> None:
         super().__init__(*args, context_settings={"help_option_names": ["-h", "--help"]}, **settings)
         self.examples = examples
+        self.manual = manual
         click.option("-q", "--quiet", is_flag=True, help="Show no progress or notes, only warnings and errors.")(self)
         click.version_option(__version__, prog_name=self.name, message="%(prog)s %(version)s")(self)
 
@@ -118,9 +122,10 @@ def _describe(error: Exception) -> str:
     return f"unexpected {type(error).__name__}: {error}\nSet COCO_TRACEBACK=1 to see where, and please report it."
 
 
-def command(name: str, *, examples: Sequence[tuple[str, str]]) -> Callable[[Callable[..., Any]], Command]:
+def command(name: str, *, examples: Examples, manual: Manual | None = None) -> Callable[[Callable[..., Any]], Command]:
     """Make the command `coco-NAME`. `examples` are pairs of a purpose and a shell line, for --help and the manual.
 
     The function's docstring is the description: its first sentence is the summary in `coco --help` and the manual.
+    `manual` holds further sections for the man page alone, each prose or terms with their definitions.
     """
-    return click.command(f"coco-{name}", cls=Command, examples=examples)
+    return click.command(f"coco-{name}", cls=Command, examples=examples, manual=manual or {})

@@ -19,6 +19,13 @@ Callback = Callable[..., Any]
 POSITIVE = click.IntRange(min=1)
 
 
+class NameOrPath(click.types.StringParamType):
+    """A string that the shells complete as one of `names` or as a path."""
+
+    def __init__(self, *names: str) -> None:
+        self.names = names
+
+
 def _encoding(_: click.Context, __: click.Parameter, name: str) -> str:
     try:
         "a".encode(name)
