@@ -34,7 +34,7 @@ def entity_of(name: str) -> str:
 
 
 def place_mentions(text: str, sentences: list[Span], spans: Iterable[Span]) -> list[Mention]:
-    """Mentions from a recogniser's spans. One that runs past its sentence is cut there; one that overlaps is dropped."""
+    """Mentions from a recogniser's spans. Each is cut at its sentence's end, and overlaps are dropped."""
     mentions = []
     sentence = taken = 0
     for start, end in sorted(spans):

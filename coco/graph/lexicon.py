@@ -30,7 +30,7 @@ TITLES = TITLE_ABBREVIATIONS | word_set(
 # These are part of a title when they stand next to one.
 TITLE_PARTS = word_set(
     "prime vice deputy assistant associate acting former senior general foreign interior finance majority minority "
-    "managing special staff district press crown justice police fire field"
+    "defense defence managing special staff district press crown justice police fire field"
 )
 
 # Lower-case words inside a name.
@@ -42,7 +42,7 @@ HEADS = word_set(
     "court day declaration department district division duchess duke federation foundation friends fund game gulf "
     "hall house institute institutes institution isle journal kingdom league lord ministry movement museum office "
     "organisation organization party republic school sea service society state states statue strait treaty union "
-    "university war library tower port observatory network"
+    "university war library tower port observatory network awards"
 )
 
 # Ordinary words that often open a sentence, and that neither their ending nor the text itself need give away.

@@ -7,32 +7,35 @@ from itertools import islice
 from operator import index
 from typing import Any
 
-from coco.errors import RecordError
+from coco.errors import RecordError, UsageError
 from coco.text import normalise
 from coco.text.normalise import Normalised
 from coco.text.sentences import split_sentences
 
-from .document import Document, Span, place_mentions
+from .document import Document, place_mentions
 from .edges import edges
 from .recognisers import Recogniser, load_recogniser
 from .settings import MAX_EDGES, GraphSettings
 
-__all__ = ["GraphSettings", "Parser"]
+__all__ = ["GraphSettings", "Parser", "read_graph"]
 
 # Of the `graph` field's layout.
 VERSION = 1
 # Part of the digest. Raise it with any change to the sentences, mentions or edges that a text gets.
 _REVISION = 1
+VERSIONS = (VERSION, _REVISION, normalise.VERSION)
 
 
 class Parser:
-    def __init__(self, settings: GraphSettings | None = None) -> None:
+    def __init__(self, settings: GraphSettings | None = None, threads: int | None = None) -> None:
+        """`threads` limits those of a Hugging Face recogniser, for a worker that shares the processor."""
         self.settings = settings or GraphSettings()
+        self._threads = threads
 
     @cached_property
     def recogniser(self) -> Recogniser:
         """Loaded on first use: records that bring their graphs need none."""
-        return load_recogniser(self.settings.ner)
+        return load_recogniser(self.settings.ner, self._threads)
 
     def documents(self, texts: Sequence[Normalised], stored: Sequence[Any] | None = None) -> list[Document]:
         """`stored` has each text's `graph` field, or anything else. One that fits saves running the recogniser."""
@@ -59,32 +62,41 @@ class Parser:
         return {
             "version": VERSION,
             "ner": self.settings.ner,
-            "digest": self._digest(document),
+            "inner": self.settings.inner,
+            "digest": _digest(document, self.settings),
             "sentences": [list(normalised.to_original(*sentence)) for sentence in document.sentences],
             "nodes": nodes,
             "edges": list(map(list, found)),
         }
 
     def _document(self, normalised: Normalised, stored: Any) -> Document:
+        match read_graph(normalised, stored):
+            case (document, settings) if settings.ner == self.settings.ner:
+                return document
         text = normalised.text
         sentences = split_sentences(text)
-        if (spans := self._stored_spans(normalised, stored)) is not None:
-            document = Document(normalised, sentences, place_mentions(text, sentences, spans))
-            if self._digest(document) == stored.get("digest"):
-                return document
         return Document(normalised, sentences, place_mentions(text, sentences, self.recogniser.names(text, sentences)))
 
-    def _stored_spans(self, normalised: Normalised, stored: Any) -> list[Span] | None:
-        if not isinstance(stored, dict) or stored.get("ner") != self.settings.ner:
-            return None
-        try:
-            return [normalised.from_original(index(node["start"]), index(node["end"])) for node in stored["nodes"]]
-        except (KeyError, TypeError):
-            return None
 
-    def _digest(self, document: Document) -> str:
-        """Covers the mentions too, so that a graph that was edited, or read back wrongly, is built afresh."""
-        settings = (VERSION, _REVISION, normalise.VERSION, self.settings.ner, self.settings.inner)
-        spans = [(mention.start, mention.end) for mention in document.mentions]
-        content = f"{settings}{spans}{document.normalised.original}"
-        return hashlib.blake2b(content.encode(errors="surrogatepass"), digest_size=12).hexdigest()
+def read_graph(normalised: Normalised, stored: Any) -> tuple[Document, GraphSettings] | None:
+    """The document and settings behind a `graph` field, if it was made from this text and its nodes are untouched.
+
+    No recogniser is loaded. Sentences, entities and edges follow from the nodes' offsets, so only those are read.
+    """
+    try:
+        settings = GraphSettings(str(stored["ner"]), stored["inner"])
+        spans = [normalised.from_original(index(node["start"]), index(node["end"])) for node in stored["nodes"]]
+        digest = stored["digest"]
+    except (KeyError, TypeError, UsageError):
+        return None
+    sentences = split_sentences(normalised.text)
+    document = Document(normalised, sentences, place_mentions(normalised.text, sentences, spans))
+    return (document, settings) if _digest(document, settings) == digest else None
+
+
+def _digest(document: Document, settings: GraphSettings) -> str:
+    """Covers the mentions too, so that a graph that was edited, or read back wrongly, is built afresh."""
+    built_by = (*VERSIONS, settings.ner, settings.inner)
+    spans = [(mention.start, mention.end) for mention in document.mentions]
+    content = f"{built_by}{spans}{document.normalised.original}"
+    return hashlib.blake2b(content.encode(errors="surrogatepass"), digest_size=12).hexdigest()

@@ -6,8 +6,7 @@ from typing import Protocol
 from coco.errors import UsageError
 
 from .document import Span
-
-HUB_PREFIX = "hf:"
+from .settings import HUB_PREFIX
 
 # The graph's nodes are names. These are the labels that OntoNotes has for other things.
 _NOT_NAMES = frozenset({"CARDINAL", "DATE", "MONEY", "ORDINAL", "PERCENT", "QUANTITY", "TIME"})
@@ -19,13 +18,13 @@ class Recogniser(Protocol):
         ...
 
 
-def load_recogniser(name: str) -> Recogniser:
+def load_recogniser(name: str, threads: int | None = None) -> Recogniser:
     if name == "rules":
         from .rules import RuleRecogniser
 
         return RuleRecogniser()
     if name.startswith(HUB_PREFIX):
-        return HubRecogniser(name.removeprefix(HUB_PREFIX))
+        return HubRecogniser(name.removeprefix(HUB_PREFIX), threads)
     return SpacyRecogniser(name)
 
 
@@ -73,20 +72,18 @@ class HubRecogniser:
     _PASSAGE_CHARACTERS = 20_000
     _OVERLAP_TOKENS = 64
 
-    def __init__(self, name: str) -> None:
-        from transformers import AutoModelForTokenClassification, AutoTokenizer, pipeline
-        from transformers.utils import logging
+    def __init__(self, name: str, threads: int | None) -> None:
+        import torch
+        from transformers import AutoModelForTokenClassification, pipeline
 
-        logging.set_verbosity_error()
-        logging.disable_progress_bar()
-        try:
-            model, loading = AutoModelForTokenClassification.from_pretrained(name, output_loading_info=True)
-            tokenizer = AutoTokenizer.from_pretrained(name)
-        except (OSError, ValueError) as error:
-            raise UsageError(
-                f"--ner {HUB_PREFIX}{name}: cannot load this model. Check the name and the network, "
-                f"or use --ner rules, which needs no download. The library said: {error}"
-            ) from error
+        from coco.hub import load_pretrained
+
+        if threads:
+            torch.set_num_threads(min(threads, torch.get_num_threads()))
+        remedy = "Check the name after hf:, or use --ner rules, which needs no download."
+        (model, loading), tokenizer = load_pretrained(
+            name, AutoModelForTokenClassification, remedy=remedy, output_loading_info=True
+        )
         if loading["missing_keys"]:
             raise UsageError(
                 f"--ner {HUB_PREFIX}{name}: this model was not trained to tag entities. "

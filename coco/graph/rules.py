@@ -17,7 +17,14 @@ _NAME_WITH_SMALL_START = re.compile(r"(?:[ie]|al-|el-|d')[A-Z][a-z]")
 _PREPOSITIONS = frozenset({"of", "for", "on"})
 _LINKING_WORDS = lexicon.PARTICLES | _PREPOSITIONS | {"the", "and"}
 _OFFICE_WORDS = lexicon.TITLES | lexicon.TITLE_PARTS
+_NAME_BEGINNINGS = frozenset({"al", "el", "bin", "van", "von", "der", "-"})
+_SYLLABLE = re.compile(r"(?!(?:area|born|bred|era|free|led|like|made|only|run|type|wide)$)[a-z]{2,4}")
+_LETTER = re.compile(r"[^\W\d_]")
+_CLAUSE_OPENINGS = ('"', " '", ": ", "-- ", "— ", "| ", ")", ".", "! ", "? ", '" ')
+_CLOSINGS = ('"', ',"', '."')
 _LEAST_HEADING_WORDS = 4
+_LONGEST_NAME = 16  # tokens
+_LONGEST_WORD = 40
 
 
 class _Run(NamedTuple):
@@ -45,28 +52,45 @@ def _key(token: Token) -> str:
 
 
 def _is_capitalised(word: str) -> bool:
-    return word[0].isupper() or (len(word) > 3 and _NAME_WITH_SMALL_START.match(word) is not None)
+    return len(word) <= _LONGEST_WORD and (word[0].isupper() or _NAME_WITH_SMALL_START.match(word) is not None)
 
 
 def _runs(tokens: list[Token], text: str, sentence: Span) -> Iterator[_Run]:
     in_heading = _is_heading(text[sentence[0] : sentence[1]])
+    first_letter = _LETTER.search(text, *sentence)
     end = 0
     for first, token in enumerate(tokens):
-        if first < end or not _is_capitalised(token.text):
+        if first < end or not first_letter or not _is_capitalised(token.text):
             continue
         end = first + 1
         is_institution = False
-        while end < len(tokens) and (step := _continuation(tokens, end, is_institution)):
+        while (
+            end < len(tokens) and end - first < _LONGEST_NAME and (step := _continuation(tokens, end, is_institution))
+        ):
             is_institution |= tokens[end].text in _PREPOSITIONS
             end += step
-        before = text[max(sentence[0], token.start - 3) : token.start]
-        opens_clause = not any(map(str.isalpha, text[sentence[0] : min(token.start, sentence[0] + 8)])) and first < 4
-        opens_clause |= before.endswith(('"', " '", ": ", "-- ", "— ", "| ", ")", ".", "! ", "? ", '" '))
-        if first >= 2 and tokens[first - 1].text == "-" and tokens[first - 2].text in lexicon.PARTICLES:
-            first -= 2  # al-Assad
-        elif first and tokens[first - 1].text in ("al", "bin", "van") and tokens[first - 1].end + 1 == token.start:
-            first -= 1
-        yield _Run(tokens[first:end], opens_clause, in_heading)
+        opens_clause = token.start == first_letter.start() or text.endswith(_CLAUSE_OPENINGS, 0, token.start)
+        is_quoted_title = (
+            end - first > 1 and text.endswith(' "', 0, token.start) and text.startswith(_CLOSINGS, tokens[end - 1].end)
+        )
+        yield _Run(_with_small_parts(tokens, first, end), opens_clause and not is_quoted_title, in_heading)
+
+
+def _with_small_parts(tokens: list[Token], first: int, end: int) -> list[Token]:
+    """A run with the lower-case beginning of "al-Assad" or "van der Sloot", or the ending of "Ban Ki-moon"."""
+    start = first
+    while start > max(0, first - 2) and tokens[start].start - tokens[start - 1].end <= 1:
+        if tokens[start - 1].text not in _NAME_BEGINNINGS:
+            break
+        start -= 1
+    if tokens[start].text == "-":
+        start = first
+    if end - first > 1 and end + 1 < len(tokens):
+        last, hyphen, syllable = tokens[end - 1 : end + 2]
+        is_attached = hyphen.text == "-" and syllable.start == last.end + 1
+        if is_attached and len(last.text) <= 5 and _SYLLABLE.fullmatch(syllable.text):
+            end += 2
+    return tokens[start:end]
 
 
 def _continuation(tokens: list[Token], index: int, is_institution: bool) -> int:
@@ -140,25 +164,16 @@ class _Usage:
         lower = word.lower()
         if len(word) > 1 and not word.istitle():
             return False
-        if lower in lexicon.FUNCTION_WORDS:
+        if lower in lexicon.FUNCTION_WORDS or (len(tokens) == 1 and lower in lexicon.OPENERS):
             return True
-        if (
-            word in self._names
-            or word in lexicon.NATIONALITIES
-            or lower.removesuffix("s").title() in lexicon.NATIONALITIES
-        ):
+        if word in self._names or word.removesuffix("s") in lexicon.NATIONALITIES or word in lexicon.NATIONALITIES:
             return False
         if len(tokens) == 1:
-            is_common = lower in self._words or lower in lexicon.OPENERS or _ORDINARY_ENDING.search(lower)
-            return lower not in self._in_names and bool(is_common)
+            return lower not in self._in_names and (lower in self._words or bool(_ORDINARY_ENDING.search(lower)))
         if lower in lexicon.NAME_OPENERS or tokens[1].text in _PREPOSITIONS:
             return False
-        return (
-            lower in lexicon.OPENERS
-            or (lower.endswith(("ing", "ed"))
-            and len(lower) > 6)
-            or (tokens[1].text in self._names and lower in self._words)
-        )
+        is_participle = len(lower) > 5 and lower.endswith(("ing", "ed"))
+        return lower in lexicon.OPENERS or is_participle or (tokens[1].text in self._names and lower in self._words)
 
 
 def _divide(tokens: list[Token]) -> Iterator[list[Token]]:
@@ -166,7 +181,7 @@ def _divide(tokens: list[Token]) -> Iterator[list[Token]]:
     start = index = 0
     while index < len(tokens):
         key = _key(tokens[index])
-        if key not in lexicon.TITLES or _is_surname(tokens, index, start):
+        if key not in lexicon.TITLES or _belongs_to_name(tokens, index, start):
             index += 1
             continue
         end = index
@@ -182,20 +197,21 @@ def _divide(tokens: list[Token]) -> Iterator[list[Token]]:
     yield from _part_nationality(tokens[start:])
 
 
-def _is_surname(tokens: list[Token], index: int, start: int) -> bool:
-    """As in "Martin Luther King"."""
-    is_last = index + 1 == len(tokens) or _key(tokens[index + 1]) == "jr"
-    return is_last and index > start and _key(tokens[index]) in lexicon.ALSO_SURNAMES
+def _belongs_to_name(tokens: list[Token], index: int, start: int) -> bool:
+    """Whether a title is none here, as in "Martin Luther King", "Premier League" and "Sheriff's Department"."""
+    following = _key(tokens[index + 1]) if index + 1 < len(tokens) else ""
+    if following in lexicon.HEADS or following == "'s":
+        return True
+    return following in ("", "jr") and index > start and _key(tokens[index]) in lexicon.ALSO_SURNAMES
 
 
 def _part_nationality(tokens: list[Token]) -> Iterator[list[Token]]:
-    if len(tokens) > 1 and tokens[0].text in lexicon.NATIONALITIES and _key(tokens[-1]) not in lexicon.HEADS:
-        if len(tokens) > 2 or tokens[1].text.rstrip("s") in lexicon.NATIONALITIES:
+    """There are two names in "Australian Casey Stoner" and "U.S. Senate", and one in "French Communist Party"."""
+    if len(tokens) > 1:
+        describes_person = len(tokens) > 2 and _key(tokens[-1]) not in lexicon.HEADS
+        if tokens[0].text == "U.S." or (tokens[0].text in lexicon.NATIONALITIES and describes_person):
             yield tokens[:1]
             tokens = tokens[1:]
-    elif len(tokens) > 1 and tokens[0].text == "U.S.":
-        yield tokens[:1]
-        tokens = tokens[1:]
     yield tokens
 
 
@@ -203,7 +219,7 @@ def _trim(tokens: list[Token]) -> list[Token]:
     first, end = 0, len(tokens)
     while first < end and not (_is_capitalised(tokens[first].text) or tokens[first].text in lexicon.PARTICLES - {"&"}):
         first += 1
-    while end > first and not _is_capitalised(tokens[end - 1].text):
+    while end > first and (tokens[end - 1].text in _LINKING_WORDS or not tokens[end - 1].text[0].isalpha()):
         end -= 1
     name = tokens[first:end]
     return name if any(map(_can_name, name)) else []

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from coco.errors import UsageError
 
+HUB_PREFIX = "hf:"
 INNER_CHOICES = ("all", "chain")
 MAX_EDGES = 1_000_000
 
@@ -16,5 +17,5 @@ class GraphSettings:
     def __post_init__(self) -> None:
         if self.inner not in INNER_CHOICES:
             raise UsageError(f"inner is {self.inner!r}; use {' or '.join(INNER_CHOICES)}.")
-        if not self.ner.removeprefix("hf:"):
+        if not self.ner.removeprefix(HUB_PREFIX):
             raise UsageError("--ner names no recogniser. Give rules, a spaCy pipeline, or hf:NAME.")

@@ -1,0 +1,94 @@
+"""What makes a text unfit for a detector of English prose.
+
+Language and prose are judged on the normalised text alone, so nothing that normalising removes can change them.
+"""
+
+import re
+from itertools import filterfalse
+
+from .normalise import Normalised
+from .sentences import word_set
+
+# Frequent in English prose, and not in code or other languages.
+_ENGLISH_WORDS = word_set(
+    "the of and to that it with for was are be this have has had not they you he she we his her their from by at or "
+    "but which would will can there were been what when who my your our its is about because more than these"
+)
+_PLAINLY_ENGLISH = 0.25  # their share of the words
+_NO_TRACE_OF_ENGLISH = 0.02
+_ENGLISH_CODES = ("en", "sco")  # the detector takes some misspelt English for Scots
+_LANGUAGE_SAMPLE = 2000  # characters from each of a long text's start, middle and end
+_LEAST_TOKENS = 8  # fewer say too little
+_LEAST_TOKENS_OF_UNKNOWN_LANGUAGE = 40
+
+# A word with the punctuation that prose puts around it and inside it; or one in another script; or a dash.
+_PROSE_WORD = re.compile(
+    r"""["'(\[]*+(?:[a-zA-Z]++(?:(?:['&/-]|--|\.{3,}+|[.,!?]"?(?=[A-Z]))[a-zA-Z]++)*+-{0,2})?[.,:!?"')\]]*+;?"""
+    r"""|(?=[ -~]*+[^ -~])[^{}=<>|\\_]++|[&-]{1,2}"""
+)
+_AMOUNT = re.compile(r"""["'(\[]*+\$?\d{1,4}(?:,\d{3})*+(?:[.:/-]\d{1,4})?(?:%|-?[a-zA-Z-]++)?[.,;:!?"')\]]*+""")
+
+_LETTER_OR_DIGIT = re.compile(r"[^\W_]")
+# Thai, Lao, Burmese, Khmer, kana and Han are written without spaces.
+_UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]+")
+_CHARACTERS_PER_UNSPACED_WORD = 2
+
+
+def count_words(text: str) -> int:
+    """Runs of non-spaces that hold a letter or digit. In scripts without spaces, two characters count as a word."""
+    unspaced = 0
+    if not text.isascii():
+        unspaced = sum(-(-len(run) // _CHARACTERS_PER_UNSPACED_WORD) for run in _UNSPACED.findall(text))
+        text = _UNSPACED.sub(" ", text) if unspaced else text
+    tokens = text.split()
+    marks = sum(1 for token in filterfalse(str.isalnum, tokens) if not _LETTER_OR_DIGIT.search(token))
+    return len(tokens) - marks + unspaced
+
+
+def text_warnings(normalised: Normalised) -> list[str]:
+    """Those of `not-prose`, `not-english` and `obfuscated` that apply. What is not prose is given no language."""
+    text = normalised.text
+    tokens = text.split()
+    english_share = sum(map(_ENGLISH_WORDS.__contains__, text.lower().split())) / max(1, len(tokens))
+    warnings = []
+    if _is_not_prose(tokens, english_share):
+        warnings.append("not-prose")
+    elif _is_not_english(text, len(tokens), english_share):
+        warnings.append("not-english")
+    if normalised.obfuscated:
+        warnings.append("obfuscated")
+    return warnings
+
+
+def _is_not_prose(tokens: list[str], english_share: float) -> bool:
+    """Code, logs and tables are full of tokens that are neither words nor amounts; number lists lack words."""
+    not_words = list(filterfalse(_PROSE_WORD.fullmatch, filterfalse(str.isalpha, tokens)))
+    symbols = list(filterfalse(_AMOUNT.fullmatch, not_words))
+    if len(tokens) < _LEAST_TOKENS:  # a line of minified JSON, but not "Love it :)"
+        return sum(map(len, symbols)) > max(40, 0.8 * sum(map(len, tokens)))
+    # The more English grammar there is between them, the more formulas and addresses prose may hold.
+    return (
+        len(symbols) / len(tokens) > 0.07 + english_share
+        or len(not_words) / len(tokens) > 0.25 + 2 * english_share
+        or symbols.count("|") > max(5, 0.07 * len(tokens))
+    )
+
+
+def _is_not_english(text: str, tokens: int, english_share: float) -> bool:
+    # A text without spaces has few tokens, so its English ones prove nothing.
+    if english_share >= _PLAINLY_ENGLISH and len(text) < 10 * tokens:
+        return False
+    import pycld2
+
+    if len(text) > 3 * _LANGUAGE_SAMPLE:
+        middle = (len(text) - _LANGUAGE_SAMPLE) // 2
+        text = f"{text[:_LANGUAGE_SAMPLE]} {text[middle : middle + _LANGUAGE_SAMPLE]} {text[-_LANGUAGE_SAMPLE:]}"
+    text = text.replace("\n", " ")
+    if not text.isprintable():  # the detector refuses Unicode's noncharacters
+        text = "".join(filter(str.isprintable, text))
+    _, _, languages = pycld2.detect(text, isPlainText=True)
+    english = sum(percent for _, code, percent, _ in languages if code in _ENGLISH_CODES)
+    other = sum(percent for _, code, percent, _ in languages if code not in (*_ENGLISH_CODES, "un"))
+    if english or other:
+        return other > english
+    return tokens >= _LEAST_TOKENS_OF_UNKNOWN_LANGUAGE and english_share < _NO_TRACE_OF_ENGLISH
