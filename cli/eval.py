@@ -9,7 +9,7 @@ from coco.stream.fields import Record
 from coco.stream.source import Source
 
 from .command import command, running
-from .filtering import _explain_waiting
+from .filtering import explain_waiting
 from .measuring import class_map_option, plot_option
 from .options import format_option, input_options
 from .reporting import Table, write_report
@@ -91,7 +91,7 @@ def main(
     if plot:
         check_plot_path(plot)
     outcomes = Outcomes(source.fields, by, result_field, ClassMap.load(class_map) if class_map else None)
-    _explain_waiting(source)
+    explain_waiting(source)
     outcomes.read(source, running.tally)
 
     from coco.evaluation.plots import plot_evaluation

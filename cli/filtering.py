@@ -48,7 +48,7 @@ def run_filter(
     form = sink.format_for(has_table=terminal and bool(columns))
     layout = Layout(form, sink.drop, keep, tuple((columns or {}).items()), terminal)
     plan = Plan(job, source, layout if write else None, tuple(observed) if observe else None)
-    _explain_waiting(source)
+    explain_waiting(source)
     with _progress(hidden=terminal) as advance:
 
         def notify(result: "Result") -> None:
@@ -67,11 +67,12 @@ def read_usable(source: Source, convert: Callable[[Entry], T]) -> Iterator[T]:
     Bad records, and those for which `convert` raises RecordError, are reported and counted in `running.tally.bad`,
     and the command exits with 1 once it returns. If no record has a field that is asked for, it stops with one message.
     """
-    _explain_waiting(source)
+    explain_waiting(source)
     return running.tally.sift(source.read(running.name), convert, strict=source.strict)
 
 
-def _explain_waiting(source: Source) -> None:
+def explain_waiting(source: Source) -> None:
+    """A command run bare on a terminal would otherwise seem to hang."""
     if not source.paths and sys.stdin.isatty():
         say("reading standard input; end it with Ctrl-D. See --help.")
 

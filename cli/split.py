@@ -12,7 +12,7 @@ from coco.stream.fields import Record
 from coco.stream.source import Source
 
 from .command import command, running
-from .filtering import _explain_waiting
+from .filtering import explain_waiting
 from .measuring import class_map_option
 from .options import POSITIVE, format_option, input_options
 from .reporting import Table, write_report
@@ -109,7 +109,7 @@ def main(
 
     loaded = ClassMap.load(class_map) if class_map else None
     settings = SplitSettings(class_map=loaded, different_per_same=pair_ratio or 1, **options)
-    _explain_waiting(source)
+    explain_waiting(source)
     report = split_corpus(source, output, settings, running.tally, overwrite)
     write_report([report], _tables(report), output_format)
 

@@ -11,12 +11,13 @@ MAX_RAW_BYTES = 64 * 1024
 
 
 class Item(NamedTuple):
-    """JSON stays undecoded here, so that the workers share the decoding."""
+    """JSON stays undecoded here, so that the workers share the decoding. `ends_file`: the error stopped the reader."""
 
     where: str
     content: bytes | Record
     size: int
     error: RecordError | None = None
+    ends_file: bool = False
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class Entry:
 
     @classmethod
     def of(cls, item: Item, command: str) -> "Entry":
-        where, content, _, error = item
+        where, content, error = item.where, item.content, item.error
         if error is None:
             try:
                 record = decode(content) if isinstance(content, bytes) else content

@@ -22,14 +22,23 @@ log = logging.getLogger(__name__)
 class Tally:
     read: int = 0
     bad: int = 0
-    _shown: set[str] = field(default_factory=set)
+    _shown: dict[str, Fault] = field(default_factory=dict)
 
     def add(self, fault: Fault, *, strict: bool = False) -> None:
         if strict:
             raise CocoError(f"{fault.message} Stopped by --strict.")
         self.bad += 1
+        self._show(fault)
+
+    def merge(self, other: "Tally") -> None:
+        self.read += other.read
+        self.bad += other.bad
+        for fault in other._shown.values():
+            self._show(fault)
+
+    def _show(self, fault: Fault) -> None:
         if fault.kind not in self._shown and len(self._shown) < MAX_KINDS_SHOWN:
-            self._shown.add(fault.kind)
+            self._shown[fault.kind] = fault
             log.warning("%s", fault.message)
 
     def sift(self, entries: Iterable[Entry], convert: Callable[[Entry], T], *, strict: bool = False) -> Iterator[T]:

@@ -44,20 +44,31 @@ class Input:
             raise RecordError("not a regular file. Name it on the command line to read it.")
         return self.path.open("rb")
 
-    def chunks(self, encoding: str) -> Iterator[bytes]:
-        """The content as UTF-8 without a BOM, in pieces as they arrive. UTF-8 input is left for the reader to check."""
-        with self.open() as file, decompressed(file) as content:
-            chunks: Iterator[bytes] = iter(lambda: content.read1(CHUNK_BYTES), b"")
-            if codecs.lookup(encoding).name not in ("utf-8", "utf-8-sig"):
-                chunks = (text.encode() for text in codecs.iterdecode(chunks, encoding))
+    def unpack(self, file: BufferedReader | None = None) -> Iterator[bytes]:
+        """The decompressed content, in pieces as they arrive. `file` is this input, if it is open already."""
+        with file or self.open() as packed, decompressed(packed) as content:
             try:
-                yield next(chunks, b"").removeprefix(codecs.BOM_UTF8)
-                yield from chunks
-            except UnicodeError:
-                raise WrongEncoding.of(encoding) from None
+                yield from iter(lambda: content.read1(CHUNK_BYTES), b"")
+            except EOFError:
+                raise RecordError("the archive is cut short. Fetch it again.") from None
+            except Exception as error:  # Each decompressor has exceptions of its own.
+                if content is packed:
+                    raise
+                raise RecordError(f"the archive is damaged ({error}). Fetch it again.") from None
+
+    def chunks(self, encoding: str) -> Iterator[bytes]:
+        """The content as UTF-8 without a BOM. Input that is said to be UTF-8 is left for the reader to check."""
+        chunks = self.unpack()
+        if codecs.lookup(encoding).name not in ("utf-8", "utf-8-sig"):
+            chunks = (text.encode() for text in codecs.iterdecode(chunks, encoding))
+        try:
+            yield next(chunks, b"").removeprefix(codecs.BOM_UTF8)
+            yield from chunks
+        except UnicodeError:
+            raise WrongEncoding.of(encoding) from None
 
 
-def find_inputs(paths: Sequence[str | Path]) -> Iterator[Input]:
+def find_inputs(paths: Sequence[str | Path], quietly: bool) -> Iterator[Input]:
     for path in paths:
         if str(path) != STANDARD_INPUT and not Path(path).exists():
             raise UsageError(f"{path}: no such file or folder.")
@@ -65,12 +76,12 @@ def find_inputs(paths: Sequence[str | Path]) -> Iterator[Input]:
         if str(path) == STANDARD_INPUT:
             yield Input(None, "stdin", Path("stdin"))
         elif Path(path).is_dir():
-            yield from _folder(Path(path))
+            yield from _folder(Path(path), quietly)
         else:
             yield Input.of(Path(path))
 
 
-def _folder(root: Path) -> Iterator[Input]:
+def _folder(root: Path, quietly: bool) -> Iterator[Input]:
     hidden = found = 0
 
     def walk(folder: Path, above: frozenset[Path]) -> Iterator[Path]:
@@ -93,7 +104,7 @@ def _folder(root: Path) -> Iterator[Input]:
     for path in walk(root, frozenset()):
         found += 1
         yield Input.of(path, root)
-    if hidden:
+    if hidden and not quietly:
         log.info("%s: left out %d hidden %s.", root, hidden, "file" if hidden == 1 else "files")
-    if not found:
+    if not found and not quietly:
         log.warning("%s: the folder has no files.", root)

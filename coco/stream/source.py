@@ -8,15 +8,25 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from coco.errors import RecordError
+from coco.stream.compression import split_suffixes
 from coco.stream.entry import Entry, Item
 from coco.stream.fields import Fields
 from coco.stream.inputs import STANDARD_INPUT, Input, find_inputs
-from coco.stream.readers.jsonl import read_jsonl
 
 __all__ = ["INPUT_FORMATS", "MAX_LINE_BYTES", "Entry", "Source"]
 
 MAX_LINE_BYTES = 64 * 2**20
 INPUT_FORMATS = ("jsonl", "json", "csv", "tsv", "parquet", "text", "lines", "docx", "pdf")
+FORMAT_OF_SUFFIX = {
+    **dict.fromkeys([".json", ".jsonl", ".ndjson"], "json"),
+    **dict.fromkeys([".txt", ".text", ".md", ".markdown"], "text"),
+    **{f".{kind}": kind for kind in ("csv", "tsv", "parquet", "docx", "pdf")},
+}
+SAVE_AS = {
+    **dict.fromkeys([".xlsx", ".xls", ".ods", ".numbers"], "CSV"),
+    **dict.fromkeys([".doc", ".odt", ".rtf", ".pages"], ".docx or plain text"),
+    **dict.fromkeys([".zip", ".tar", ".tgz", ".7z"], "a folder, by unpacking it"),
+}
 
 
 @dataclass(frozen=True)
@@ -39,14 +49,57 @@ class Source:
             for item in self.items(file):
                 yield Entry.of(item, command)
 
-    def inputs(self) -> Iterator[Input]:
-        return find_inputs(self.paths)
+    def inputs(self, *, quietly: bool = False) -> Iterator[Input]:
+        return find_inputs(self.paths, quietly)
 
     def items(self, file: Input) -> Iterator[Item]:
+        """A file that cannot be read, or read to its end, ends with one error."""
+        last = None
         try:
-            yield from read_jsonl(file.name, file.chunks(self.encoding), self.max_line_bytes)
-        except RecordError as error:
-            yield Item(file.name, {"id": file.name}, 0, error)
+            for item in self._read(file):
+                last = item.where
+                yield item
+        except (RecordError, OSError) as caught:
+            error = caught if isinstance(caught, RecordError) else RecordError(f"{caught.strerror or caught}.")
+            if last:
+                error = RecordError(f"{error} Nothing after {last} was read.")
+            yield Item(file.name, {"id": file.name}, 0, error, ends_file=True)
+
+    def _read(self, file: Input) -> Iterator[Item]:
+        from coco.stream.readers import arrays, documents, jsonl, parquet, tables
+
+        name, limit, chunks = file.name, self.max_line_bytes, file.chunks(self.encoding)
+        field = self.fields.text_field or "text"
+        match self._format_of(file):
+            case "jsonl":
+                return jsonl.read_jsonl(name, chunks, limit)
+            case "json":
+                return arrays.read_json(name, chunks, limit)
+            case "csv" | "tsv" as kind:
+                wanted = (field, "article", "text_a", self.fields.label_field)
+                return tables.read_table(name, chunks, limit, "\t" if kind == "tsv" else ",;\t|", wanted)
+            case "parquet":
+                return parquet.read_parquet(file)
+            case "lines":
+                return documents.read_lines(name, chunks, limit, field)
+            case "docx":
+                text = documents.word_text(documents.read_whole(file.unpack(), limit), limit)
+            case "pdf":
+                text = documents.pdf_text(name, documents.read_whole(file.unpack(), limit), self.fields.max_chars)
+            case _:
+                text = documents.plain_text(documents.read_whole(chunks, limit))
+        return iter([Item(name, {"id": name, field: text}, len(text))])
+
+    def _format_of(self, file: Input) -> str:
+        suffix = split_suffixes(file.relative)[1]
+        if kind := self.format or FORMAT_OF_SUFFIX.get(suffix):
+            return kind
+        if suffix in SAVE_AS:
+            raise RecordError(f"{suffix} files cannot be read. Save it as {SAVE_AS[suffix]}.")
+        if not file.in_folder:
+            return "json"
+        file.open().close()  # A folder that could not be listed says why.
+        raise RecordError("an unknown kind of file. Rename it, or name its format with --input-format.")
 
     @property
     def reads_standard_input(self) -> bool:

@@ -1,0 +1,60 @@
+"""Refusing, before any work, options that contradict each other or that would overwrite the input."""
+
+import os
+import stat
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+from coco.errors import UsageError
+from coco.stream.compression import split_suffixes
+from coco.stream.sink import Sink
+from coco.stream.source import Source
+
+
+def check_options(source: Source, sink: Sink, output_format: str | None) -> None:
+    """`output_format` is None when the records are summed up instead of written."""
+    if sink.path and sink.folder:
+        raise UsageError("give -o or --output-dir, not both.")
+    if output_format is None and (sink.folder or sink.resume):
+        raise UsageError("a summary is made from the whole input at once, so --output-dir and --resume do not apply.")
+    if sink.resume and not (sink.folder or (sink.path and not is_stream(sink.path))):
+        raise UsageError("--resume needs -o FILE, with an ordinary file.")
+    if sink.resume and sink.path and output_format == "table":
+        raise UsageError("a table cannot be resumed. Use --format jsonl or --format csv.")
+    if sink.cluster and not sink.folder:
+        raise UsageError("--cluster works a file at a time, so it needs --output-dir.")
+    if sink.cluster and sink.jobs > 1:
+        raise UsageError("with --cluster, Dask starts the workers. Leave out --jobs.")
+    if (sink.folder or sink.shard) and (source.reads_standard_input or source.may_pause):
+        raise UsageError(f"{'--output-dir' if sink.folder else '--shard'} needs files or folders to read, not a pipe.")
+    if sink.path and (suffix := split_suffixes(sink.path)[1]) in (".parquet", ".tsv", ".xlsx", ".docx", ".pdf"):
+        raise UsageError(f"{suffix} files cannot be written. End the name in .jsonl or .csv.")
+
+
+def is_stream(path: Path) -> bool:
+    """Whether it is a pipe or a device, such as /dev/null."""
+    return path.exists() and not path.is_file()
+
+
+def check_apart(source: Source, outputs: Iterable[Path | None]) -> None:
+    """The output is never an input, under any name, nor in a folder that is read. None is standard output."""
+    folders = {Path(path).resolve(): path for path in source.paths if Path(path).is_dir()}
+    taken: dict[tuple[int, int], str] = {}
+    for output in outputs:
+        for parent in output.resolve().parents if output else ():
+            if parent in folders:
+                raise UsageError(f"{output} is inside {folders[parent]}, which is read. Write it somewhere else.")
+        if identity := _identity(output or sys.stdout.fileno()):
+            taken[identity] = str(output or "standard output")
+    for file in source.inputs(quietly=True) if taken else ():
+        if (identity := _identity(file.path or sys.stdin.fileno())) in taken:
+            raise UsageError(f"{file.name} is both an input and the output ({taken[identity]}). Write somewhere else.")
+
+
+def _identity(file: Path | int) -> tuple[int, int] | None:
+    try:
+        status = os.stat(file)  # noqa: PTH116 (it may be a descriptor)
+    except OSError:
+        return None
+    return (status.st_dev, status.st_ino) if stat.S_ISREG(status.st_mode) else None

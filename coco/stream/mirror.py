@@ -1,0 +1,123 @@
+"""`--output-dir`: one output for each input file, renamed into place when it is complete."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from coco.errors import CocoError, UsageError
+from coco.stream.batches import Batch, batches
+from coco.stream.codec import Record
+from coco.stream.compression import split_suffixes
+from coco.stream.formats import Layout
+from coco.stream.inputs import PARTIAL_SUFFIX, Input
+from coco.stream.notes import Note, hidden_beside
+from coco.stream.outputs import open_locked, packed, write_all
+from coco.stream.process import Plan, Result
+from coco.stream.source import FORMAT_OF_SUFFIX
+
+_SUFFIXES = {"jsonl": ".jsonl", "csv": ".csv", "table": ".txt"}
+
+
+@dataclass(frozen=True)
+class Task:
+    """`stamp` is the input's size and time of change, taken before it is read."""
+
+    input: Input
+    output: Path
+    stamp: str
+
+    def done(self, settings: Record, strict: bool) -> Note | None:
+        """The note of a finished output. `strict` does not accept bad records that an earlier run let through."""
+        note = Note.of(self.output)
+        if note is None or (note.settings, note.input) != (settings, self.stamp) or (strict and note.bad):
+            return None
+        return note if self.output.is_file() and self.output.stat().st_size == note.size else None
+
+    def batches(self, plan: Plan) -> Iterator[Batch]:
+        return batches(plan.source.items(self.input), plan.job.batch_size)
+
+
+def plan_tasks(inputs: Iterable[Input], folder: Path, layout: Layout) -> list[Task]:
+    tasks: dict[Path, Task] = {}
+    for file in inputs:
+        assert file.path
+        stem, suffix, packing = split_suffixes(file.relative)
+        if not (suffix in (".json", ".ndjson") and layout.format == "jsonl"):
+            stem += "" if suffix in FORMAT_OF_SUFFIX else suffix
+            suffix = _SUFFIXES[layout.format]
+        output = folder.absolute() / file.relative.with_name(stem + suffix + packing)
+        if output in tasks:
+            raise UsageError(
+                f"{tasks[output].input.name} and {file.name} would both be written to {output}. "
+                "Rename one, or name the folder that holds both."
+            )
+        tasks[output] = Task(file, output, _stamp(file.path))
+    return list(tasks.values())
+
+
+def _stamp(path: Path) -> str:
+    try:
+        status = path.stat()
+    except OSError:
+        return ""
+    return f"{status.st_size} {status.st_mtime_ns}"
+
+
+class Mirror:
+    """Writes the batches of `tasks`, which come in order. With `wait`, it waits for a file that another run holds."""
+
+    def __init__(self, tasks: Sequence[Task], layout: Layout, settings: Record, *, wait: bool = False) -> None:
+        self._tasks, self._layout, self._settings, self._wait = iter(tasks), layout, settings, wait
+        self._descriptor: int | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: Any) -> None:
+        if self._descriptor is not None:
+            self._partial.unlink(missing_ok=True)
+            os.close(self._descriptor)
+
+    def write(self, batch: Batch, result: Result) -> None:
+        try:
+            descriptor = self._begin() if self._descriptor is None else self._descriptor
+            self._note.read += result.read
+            self._note.bad += len(result.faults)
+            self._whole &= not any(item.ends_file for item in batch.items)
+            complete = batch.last and result.read == len(batch.items)
+            data = self._writer.write(result.rows) + (self._writer.finish() if complete else b"")
+            if data or (complete and not self._note.size):
+                data = packed(data, self._task.output)
+                write_all(descriptor, data)
+                self._note.size += len(data)
+            if complete:
+                self._complete(descriptor)
+        except OSError as error:
+            raise CocoError(f"cannot write {self._task.output}: {error.strerror}.") from None
+
+    def finish(self) -> None:
+        """Each file was finished by its last batch."""
+
+    def _begin(self) -> int:
+        self._task = task = next(self._tasks)
+        self._note = Note(self._settings, task.stamp)
+        self._writer = self._layout.writer()
+        self._whole = True
+        self._partial = hidden_beside(task.output, PARTIAL_SUFFIX)
+        task.output.parent.mkdir(parents=True, exist_ok=True)
+        self._descriptor = open_locked(self._partial, wait=self._wait)
+        os.ftruncate(self._descriptor, 0)
+        return self._descriptor
+
+    def _complete(self, descriptor: int) -> None:
+        output = self._task.output
+        os.fsync(descriptor)
+        Note.remove(output)
+        self._partial.replace(output)
+        self._descriptor = None
+        os.close(descriptor)
+        # A file that could not be read to its end is tried again by the next run: the cause may have passed.
+        if self._whole:
+            self._note.save(output)
