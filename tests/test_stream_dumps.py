@@ -1,0 +1,238 @@
+"""-o, --resume, --output-dir, --shard and --cluster."""
+
+import gzip
+import json
+import lzma
+import os
+import random
+import shlex
+import signal
+import socket
+import subprocess
+import sys
+import time
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+
+COMMAND = [sys.executable, str(Path(__file__).with_name("toy_filter.py"))]
+TOY = shlex.join(COMMAND)
+
+
+def numbered(count, start=0):
+    return [{"id": n, "text": "word " * (n % 7) if n % 50 != 20 else None} for n in range(start, start + count)]
+
+
+def content(path):
+    return (gzip.decompress if path.suffix == ".gz" else bytes)(path.read_bytes()).decode()
+
+
+def files(folder):
+    found = (path for path in folder.rglob("*") if path.is_file() and not path.name.endswith(".coco"))
+    return {str(path.relative_to(folder)): path.read_bytes() for path in found}
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.005)
+
+
+def size(path):
+    return path.stat().st_size if path.exists() else 0
+
+
+@pytest.fixture(autouse=True)
+def workplace(tmp_path, monkeypatch, write_jsonl):
+    monkeypatch.chdir(tmp_path)
+    write_jsonl(tmp_path / "in.jsonl", numbered(400))
+
+
+@pytest.mark.parametrize(("name", "form"), [("out.jsonl", "jsonl"), ("out.csv.gz", "csv")])
+def test_killed_runs_end_as_an_unbroken_one(shell, name, form):
+    unbroken = shell(f"{TOY} in.jsonl --copies 2 --format {form}", status=1)
+    chance, output = random.Random(0), Path(name)
+    arguments = ["in.jsonl", "--copies", "2", "-o", name, "--resume"]
+    for _ in range(4):
+        before = size(output)
+        with subprocess.Popen([*COMMAND, *arguments, "--delay", "0.01"], stderr=subprocess.DEVNULL) as process:
+            wait_until(lambda before=before: size(output) > before)
+            time.sleep(chance.uniform(0, 0.1))
+            process.kill()
+        assert process.returncode == -signal.SIGKILL
+        with output.open("ab") as torn:
+            torn.write(b'{"half a li')
+    for _ in range(2):
+        resumed = shell(f"{TOY} {shlex.join(arguments)}", status=1)
+        assert content(output) == unbroken.stdout
+        assert "resuming" in resumed.stderr
+        assert "8 bad records; 400 read" in resumed.stderr
+
+
+def test_a_full_disk_leaves_whole_lines_and_a_pipe_can_be_resumed(shell):
+    unbroken = shell(f"cat in.jsonl | {TOY}", status=1).stdout
+    full = shell(f"ulimit -f 10; cat in.jsonl | {TOY} -o out.jsonl", status=3)
+    assert "carry on with --resume" in full.stderr
+    written = Path("out.jsonl").read_text()
+    assert written.endswith("}\n")
+    assert unbroken.startswith(written)
+    shell(f"cat in.jsonl | {TOY} -o out.jsonl --resume", status=1)
+    assert Path("out.jsonl").read_text() == unbroken
+
+
+@pytest.mark.parametrize(
+    ("again", "cause"),
+    [
+        (f"sed 's/word/ward/' in.jsonl | {TOY} -o out.jsonl --resume", "another input"),
+        (f"head -n 3 in.jsonl | {TOY} -o out.jsonl --resume", "another input"),
+        (f"{TOY} in.jsonl -o out.jsonl --resume --copies 2", "made with copies 1, not 2"),
+        (f"{TOY} in.jsonl -o out.jsonl --resume --drop text", "made with output"),
+        (f"{TOY} in.jsonl -o out.jsonl", "Add --resume"),
+        (f"rm .out.jsonl.coco; {TOY} in.jsonl -o out.jsonl --resume", "no run that can be resumed"),
+        (f"flock out.jsonl {TOY} in.jsonl -o out.jsonl --resume", "another run is writing"),
+    ],
+    ids=["edited", "shorter", "settings", "drop", "forgotten", "foreign", "busy"],
+)
+def test_an_unfinished_run_is_not_mixed_with_another(shell, again, cause):
+    shell(f"{TOY} in.jsonl -o out.jsonl --resume --strict", status=3)
+    before = Path("out.jsonl").read_text()
+    assert before.count("\n") == 20
+    assert cause in shell(again, status=2).stderr
+    assert Path("out.jsonl").read_text() == before
+
+
+def test_an_edited_output_is_not_resumed(shell):
+    shell(f"{TOY} in.jsonl -o out.jsonl --resume", status=1)
+    again = shell(f"sed -i 's/odd/uneven/' out.jsonl; {TOY} in.jsonl -o out.jsonl --resume", status=2)
+    assert "has been changed" in again.stderr
+
+
+def test_an_old_output_is_replaced_only_by_a_run_that_starts(shell):
+    Path("out.jsonl").write_text("old\n" * 99)
+    shell(f"{TOY} in.jsonl -o out.jsonl --text-field body", status=2)
+    shell(f"{TOY} in.jsonl -o new.jsonl --text-field body", status=2)
+    assert Path("out.jsonl").read_text() == "old\n" * 99
+    shell(f"head -n 1 in.jsonl | {TOY} -o out.jsonl")
+    assert json.loads(Path("out.jsonl").read_text())["id"] == 0
+    assert sorted(path.name for path in Path().iterdir()) == ["in.jsonl", "out.jsonl"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("in.jsonl -o link.jsonl", "both an input and the output"),
+        ("-o in.jsonl < in.jsonl", "both an input and the output"),
+        ("in.jsonl >> in.jsonl", "both an input and the output"),
+        ("in.jsonl --output-dir .", "both an input and the output"),
+        (". -o out.jsonl", "which is read"),
+        (". --output-dir out", "which is read"),
+        ("in.jsonl ./in.jsonl --output-dir out", "would both be written"),
+        ("--output-dir out", "not a pipe"),
+        ("in.jsonl --resume", "needs -o FILE"),
+        ("in.jsonl --shard 0/4", "K from 1 to N"),
+        ("in.jsonl -o nowhere/out.jsonl", "cannot write nowhere/out.jsonl"),
+    ],
+)
+def test_refusals_touch_nothing(shell, arguments, cause):
+    os.link("in.jsonl", "link.jsonl")
+    before = files(Path())
+    assert cause in shell(f"{TOY} {arguments}", status=2).stderr
+    assert files(Path()) == before
+
+
+@pytest.fixture
+def dump():
+    Path("dump/deep").mkdir(parents=True)
+    Path("dump/a.jsonl.gz").write_bytes(gzip.compress(Path("in.jsonl").read_bytes()))
+    Path("dump/b.csv.xz").write_bytes(lzma.compress(b"text\none\ntwo words\n"))
+    Path("dump/deep/c.md").write_text("An essay.")
+    Path("dump/deep/empty.json.gz").write_bytes(gzip.compress(b""))
+
+
+def test_output_dir_mirrors_names_and_compression(shell, dump):
+    shell(f"{TOY} dump --output-dir out", status=1)
+    written = files(Path("out"))
+    assert sorted(written) == ["a.jsonl.gz", "b.jsonl.xz", "deep/c.jsonl", "deep/empty.json.gz"]
+    together = shell("gzip -dc out/a.jsonl.gz; xz -dc out/b.jsonl.xz; cat out/deep/c.jsonl; gzip -dc out/deep/*.gz")
+    assert together.stdout == shell(f"{TOY} dump", status=1).stdout
+    shell(f"{TOY} dump --output-dir shared --shard 2/3 --jobs 2")
+    assert sorted(files(Path("shared"))) == ["b.jsonl.xz"]
+    shell(f"{TOY} dump --output-dir shared --shard 1/3 --jobs 2", status=1)
+    shell(f"{TOY} dump --output-dir shared --shard 3/3")
+    assert files(Path("shared")) == written
+
+
+def test_output_dir_does_again_only_what_changed(shell, dump):
+    def rewritten(options=""):
+        for path in Path("out").rglob("[!.]*.json*"):
+            os.utime(path, (0, 0))
+        shell(f"{TOY} dump --output-dir out {options}", status=1)
+        return sorted(name for name in files(Path("out")) if Path("out", name).stat().st_mtime)
+
+    assert len(rewritten()) == 4
+    assert rewritten() == []
+    Path("dump/deep/c.md").write_text("A longer essay.")
+    Path("out/b.jsonl.xz").unlink()
+    Path("dump/z.jsonl.gz").write_bytes(Path("dump/a.jsonl.gz").read_bytes()[:-99])
+    assert rewritten() == ["b.jsonl.xz", "deep/c.jsonl", "z.jsonl.gz"]
+    assert rewritten() == ["z.jsonl.gz"]
+    assert len(rewritten("--copies 2")) == 5
+
+
+def test_output_dir_never_shows_a_part_of_a_file(shell, dump):
+    with subprocess.Popen([*COMMAND, "dump", "--output-dir", "out", "--delay", "0.02"]) as process:
+        wait_until(lambda: size(Path("out/.a.jsonl.gz.coco-partial")))
+        process.kill()
+    assert not Path("out/a.jsonl.gz").exists()
+    shell(f"{TOY} dump --output-dir out", status=1)
+    shell(f"{TOY} dump --output-dir unbroken", status=1)
+    assert files(Path("out")) == files(Path("unbroken"))
+
+
+def test_a_cluster_finishes_after_losing_a_worker(shell, tmp_path, write_jsonl):
+    Path("dump").mkdir()
+    for n in range(6):
+        write_jsonl(Path(f"dump/{n}.jsonl"), numbered(100, 100 * n))
+    shell(f"{TOY} dump --output-dir local", status=1)
+    environment = {**os.environ, "PYTHONPATH": str(Path(__file__).parent), "TOY_STARTS": str(tmp_path / "starts")}
+    private = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    with ExitStack() as stack:
+
+        def launch(*arguments, **options):
+            process = stack.enter_context(subprocess.Popen(arguments, env=environment, **options))
+            stack.callback(process.kill)
+            return process
+
+        launch("dask", "scheduler", "--port", "0", "--scheduler-file", "scheduler.json", *private)
+        wait_until(lambda: size(Path("scheduler.json")))
+        address = json.loads(Path("scheduler.json").read_text())["address"]
+        options = ["--nthreads", "1", "--no-nanny", "--local-directory", "spill", *private]
+        workers = [launch("dask", "worker", address, *options) for _ in range(2)]
+        arguments = ["dump", "--output-dir", "out", "--cluster", address]
+        client = launch(*COMMAND, *arguments, "--delay", "0.01", stderr=subprocess.PIPE, text=True)
+
+        def both_are_writing():
+            return len(list(Path("out").glob(".*.jsonl.coco-partial"))) == 2
+
+        wait_until(both_are_writing)
+        workers[0].kill()
+        _, errors = client.communicate(timeout=120)
+        assert client.returncode == 1, errors
+        assert "12 bad records; 600 read" in errors
+        assert files(Path("out")) == files(Path("local"))
+        started = [int(line.split()[0]) for line in Path("starts").read_text().splitlines()]
+        assert sorted(started) == sorted(worker.pid for worker in workers)
+        assert "Use --text-field" in shell(f"{TOY} {shlex.join(arguments)} --text-field body", status=2).stderr
+
+
+def test_a_missing_scheduler_is_reported(shell):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        finished = shell(
+            f"{TOY} in.jsonl --output-dir out --cluster 127.0.0.1:{deaf.getsockname()[1]}",
+            env={"DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT": "0.2s"},
+            status=3,
+        )
+    assert "no Dask scheduler answers" in finished.stderr
