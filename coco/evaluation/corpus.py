@@ -15,6 +15,7 @@ from coco.stream.entry import Entry
 from coco.stream.faults import Tally
 from coco.stream.fields import Fields, Label, Record, locate
 from coco.stream.source import Source
+from coco.text.checks import count_words
 from coco.text.normalise import normalise
 
 COMMAND = "coco-split"
@@ -87,6 +88,6 @@ class Corpus:
             generator = sys.intern(self.class_map.map(generator) if self.class_map else generator)
         stratum = (label, generator, *(group_value(fields, record, name) for name in self.stratify))
         group = fields.group(record)
-        words = text.count(" ") + text.count("\n") + 1
+        words = count_words(text)
         marks = surface_marks(original, words)
         return Text(self._store(record), group, fingerprint(text), words, label, generator, stratum, marks)

@@ -18,6 +18,7 @@ from coco.evaluation.splits import related_sets, split_indices
 from coco.stream.codec import encode
 from coco.stream.faults import Tally
 from coco.stream.fields import Record
+from coco.stream.guards import check_apart
 from coco.stream.source import Source
 
 PARTS = ("train", "valid", "test")
@@ -54,6 +55,7 @@ def split_corpus(
     files = {name: folder / f"{name}.jsonl" for name in (*PARTS, ERRORS)}
     if not overwrite and (present := [file for file in files.values() if file.exists()]):
         raise UsageError(f"{present[0]} exists. Choose another -o, or give --overwrite.")
+    check_apart(source, files.values())
     with tempfile.TemporaryFile() as spool:
         needs_label = settings.match_lengths or settings.human_share is not None
         corpus = Corpus(source.fields, spool, settings.stratify, settings.class_map, needs_label, settings.pairs)

@@ -31,8 +31,8 @@ def surface_marks(text: str, words: int) -> tuple[float, ...]:
     """One number for each of REMEDIES. Counts are divided by the length, so that it does not show up four times."""
     curly = sum(map(text.count, "‘’“”"))
     quotes = curly + sum(map(text.count, "'\""))
-    words = max(words, 1)
-    return words, text.count("\n") / words, len(_MARKDOWN.findall(text)) / words, curly / max(quotes, 1)
+    divisor = max(words, 1)
+    return words, text.count("\n") / divisor, len(_MARKDOWN.findall(text)) / divisor, curly / max(quotes, 1)
 
 
 def find_shortcuts(machine: Sequence[tuple[float, ...]], human: Sequence[tuple[float, ...]]) -> list[Shortcut]:

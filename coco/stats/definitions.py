@@ -85,3 +85,16 @@ STYLE = {
     "analytic": "The rates of articles and prepositions, less those of pronouns, auxiliaries, conjunctions, adverbs "
     "and negations. Higher is more formal.",
 }
+
+FIGURES = (*GEOMETRY, *STYLE)
+# Carries a text's figures from a worker to the summary, and is never written.
+DETAILS_FIELD = "coco_stats_details"
+
+SUMMARY = {
+    "n, mean, sd": "The texts of a group, and each figure's mean and sample standard deviation.",
+    "degree_counts, core_counts": "How many of the group's nodes have degree (or core number) 0, 1, 2 and so on.",
+    "cohens_d": "The effect size: the mean of group a less that of b, in pooled standard deviations. "
+    "About 0.2 is small and 0.8 large. It is null where a figure does not vary within the groups.",
+    "degree_js_divergence": "The Jensen-Shannon divergence of two groups' degree_counts, in nats: "
+    "0 for the same distribution, and at most ln 2.",
+}
