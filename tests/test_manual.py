@@ -1,0 +1,154 @@
+"""Man pages and completions: current, readable, working in the real shells, and shipped."""
+
+import os
+import pty
+import re
+import select
+import shutil
+import subprocess
+import sys
+import tomllib
+import zipfile
+from pathlib import Path
+
+import pytest
+from coco_cli.main import NAMES
+
+ROOT = Path(__file__).parent.parent
+COMPLETIONS = ROOT / "completions"
+TYPED_AND_COMPLETED = [
+    ("coco-parse --str", "--strict"),
+    ("coco-parse --inner ch", "chain"),
+    ("coco-parse --input-format=parq", "--input-format=parquet"),
+    ("coco-parse --ner ru", "rules"),
+    ("coco-parse --ner ess", "essay.txt"),
+    ("coco-parse --strict ess", "essay.txt"),
+    ("coco-parse my", "my notes.txt"),
+    ("coco-parse -o ess", "essay.txt"),
+    ("coco-parse --output-dir re", "results"),
+    ("coco-parse --text-field ess", "ess"),
+    ("coco sta", "stats"),
+    ("coco stats --summ", "--summary"),
+    ("coco stats --format cs", "csv"),
+    ("coco stats ess", "essay.txt"),
+]
+
+
+def needs(program):
+    return pytest.mark.skipif(not shutil.which(program), reason=f"needs {program}")
+
+
+def generated_files(folder):
+    paths = [path for name in ("man", "completions") for path in (folder / name).rglob("*") if path.is_file()]
+    return {path.relative_to(folder): path.read_text() for path in paths}
+
+
+def test_the_generated_files_are_current(tmp_path):
+    subprocess.run([sys.executable, "-m", "tools.generate", tmp_path], cwd=ROOT, check=True)
+    fresh, kept = generated_files(tmp_path), generated_files(ROOT)
+    stale = [str(name) for name in {*fresh, *kept} if fresh.get(name) != kept.get(name)]
+    assert not stale, "run: python -m tools.generate"
+
+
+def test_coco_knows_every_installed_command(shell):
+    scripts = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["scripts"]
+    assert sorted(scripts) == ["coco", *(f"coco-{name}" for name in NAMES)]
+    record = [{"text": "Alice met Bob."}]
+    assert shell("coco parse", record).stdout == shell("coco-parse", record).stdout
+    assert shell("coco parse --version").stdout == shell("coco-parse --version").stdout
+
+
+def test_help_loads_nothing_heavy(shell):
+    finished = shell("coco --help", env={"PYTHONPROFILEIMPORTTIME": "1"})
+    imported = {line.rpartition("|")[2].strip() for line in finished.stderr.splitlines()}
+    assert "click" in imported
+    assert not imported & {"torch", "spacy", "transformers", "numpy", "igraph", "rich", "openai"}
+
+
+@needs("man")
+@pytest.mark.parametrize("page", sorted((ROOT / "man").glob("*")), ids=lambda page: page.name)
+def test_man_reads_each_page_without_complaint(shell, page):
+    finished = shell(f"man --warnings -l {page}", env={"MANWIDTH": "100", "LC_ALL": "C.UTF-8"})
+    assert finished.stderr == ""
+    assert {"NAME", "EXAMPLES", "EXIT STATUS"} <= set(finished.stdout.splitlines())
+
+
+@pytest.fixture
+def home(tmp_path):
+    (tmp_path / "results").mkdir()
+    for name in ("essay.txt", "my notes.txt", "readme.txt"):
+        (tmp_path / name).touch()
+    return {"cwd": tmp_path, "env": {"PATH": os.environ["PATH"], "HOME": str(tmp_path), "TERM": "vt100"}}
+
+
+@pytest.mark.parametrize(
+    ("program", "set_up"),
+    [
+        pytest.param(["bash", "--norc"], f"source {COMPLETIONS}/bash/coco", id="bash"),
+        pytest.param(
+            ["zsh", "-f"],
+            f"fpath+=({COMPLETIONS}/zsh); autoload compinit; compinit -uD",
+            id="zsh",
+            marks=needs("zsh"),
+        ),
+    ],
+)
+def test_pressing_tab(program, set_up, home):
+    ours, theirs = pty.openpty()
+
+    def enter(keys):
+        os.write(ours, f"{keys}\n".encode())
+        screen = ""
+        while not (found := re.search(r"got<(.*)>.*ready>", screen, re.DOTALL)):
+            assert select.select([ours], [], [], 60)[0], screen
+            screen += os.read(ours, 4096).decode()
+        return found[1].rstrip("/")
+
+    # The commands are replaced by functions that show the last word that they were given.
+    echo = 'coco() { printf "%s<%s>\\n" got "${@: -1}"; }; coco-parse() { coco "$@"; }'
+    streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
+    with subprocess.Popen(program, start_new_session=True, **streams, **home) as process:
+        try:
+            enter(f"PS1=read''y'>'; {set_up}; {echo}; coco started")
+            assert [(typed, enter(f"{typed}\t")) for typed, _ in TYPED_AND_COMPLETED] == TYPED_AND_COMPLETED
+        finally:
+            process.kill()
+            os.close(ours)
+            os.close(theirs)
+
+
+@needs("fish")
+def test_completion_in_fish(home):
+    script = f"set fish_complete_path {COMPLETIONS}/fish; for line in $argv; complete -C $line; echo ===; end"
+    lines = [typed for typed, _ in TYPED_AND_COMPLETED]
+    finished = subprocess.run(["fish", "--no-config", "-c", script, *lines], capture_output=True, text=True, **home)
+    assert finished.stderr == ""
+    for (typed, completed), offers in zip(TYPED_AND_COMPLETED, finished.stdout.split("===\n")[:-1], strict=True):
+        first = offers.partition("\n")[0].partition("\t")[0].rstrip("/")
+        assert (first or typed.split()[-1]) == completed, typed
+
+
+def test_the_wheel_holds_every_module_page_and_completion(tmp_path):
+    project = tmp_path / "project"
+    for name in ("coco", "cli", "man", "completions"):
+        shutil.copytree(ROOT / name, project / name, ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("pyproject.toml", "README.md", "LICENSE"):
+        shutil.copy(ROOT / name, project)
+    expected = {
+        str(path.relative_to(project)).replace("cli/", "coco_cli/")
+        for name in ("coco", "cli")
+        for path in (project / name).rglob("*")
+        if path.is_file()
+    }
+    build = "from setuptools.build_meta import build_wheel; build_wheel('dist')"
+    subprocess.run([sys.executable, "-c", build], cwd=project, check=True, capture_output=True)
+    [wheel] = (project / "dist").iterdir()
+    shipped = {re.sub(r".*\.data/data/", "", name) for name in zipfile.ZipFile(wheel).namelist()}
+    expected |= {"share/man/man5/coco-records.5", "share/zsh/site-functions/_coco"}
+    for command in ["coco", *(f"coco-{name}" for name in NAMES)]:
+        expected |= {
+            f"share/man/man1/{command}.1",
+            f"share/bash-completion/completions/{command}",
+            f"share/fish/vendor_completions.d/{command}.fish",
+        }
+    assert not expected - shipped

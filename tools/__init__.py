@@ -1,0 +1,1 @@
+"""Programs for whoever works on coco. They are not installed."""
