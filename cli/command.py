@@ -2,6 +2,7 @@
 
 import logging
 import os
+import select
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -70,8 +71,8 @@ class _LibraryMessages(logging.Handler):
 
 
 class Command(click.Command):
-    def __init__(self, *args: Any, examples: Examples, manual: Manual, **settings: Any) -> None:
-        super().__init__(*args, context_settings={"help_option_names": ["-h", "--help"]}, **settings)
+    def __init__(self, name: str, examples: Examples, manual: Manual, **settings: Any) -> None:
+        super().__init__(name, context_settings={"help_option_names": ["-h", "--help"]}, **settings)
         self.examples = examples
         self.manual = manual
         click.option("-q", "--quiet", is_flag=True, help="Show no progress or notes, only warnings and errors.")(self)
@@ -97,11 +98,11 @@ class Command(click.Command):
             raise
         except (KeyboardInterrupt, click.Abort):
             return INTERRUPTED
-        except BrokenPipeError:
-            # Python flushes standard output again as it exits.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            return 0
         except Exception as error:
+            if isinstance(error, BrokenPipeError) and _reader_has_gone():
+                # Python flushes standard output again as it exits.
+                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+                return 0
             if os.environ.get("COCO_TRACEBACK"):
                 raise
             _message(_describe(error), "bold red")
@@ -110,6 +111,13 @@ class Command(click.Command):
         if tally.bad:
             warn(f"{tally.bad:,} bad {'record' if tally.bad == 1 else 'records'}; {tally.read:,} read.")
         return 1 if tally.bad else 0
+
+
+def _reader_has_gone() -> bool:
+    """Any other broken pipe, such as a dropped connection, must not pass for success."""
+    output = select.poll()
+    output.register(sys.stdout, select.POLLOUT)
+    return any(events & (select.POLLERR | select.POLLHUP) for _, events in output.poll(0))
 
 
 def _describe(error: Exception) -> str:

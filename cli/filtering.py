@@ -48,6 +48,7 @@ def run_filter(
     form = sink.format_for(has_table=terminal and bool(columns))
     layout = Layout(form, sink.drop, keep, tuple((columns or {}).items()), terminal)
     plan = Plan(job, source, layout if write else None, tuple(observed) if observe else None)
+    running.tally.silent = terminal and form == "table" and not keep and sys.stderr.isatty()
     explain_waiting(source)
     with _progress(hidden=terminal) as advance:
 

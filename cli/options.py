@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -127,7 +127,7 @@ _OUTPUT_OPTIONS = [
 ]
 
 
-def _with_options(function: Callback, options: list[Callable[[Callback], Callback]]) -> Callback:
+def _with_options(function: Callback, options: Sequence[Any]) -> Callback:
     for option in reversed(options):
         function = option(function)
     return function

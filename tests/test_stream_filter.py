@@ -200,11 +200,12 @@ def test_csv_is_flat_loses_nothing_and_holds_no_formula(shell):
 
 def test_a_terminal_gets_a_table():
     records = '{"id": "日本", "text": "a"}\n{"text": "a b"}\n{"id": "c"}\n'
-    assert on_a_terminal(stdin=records, NO_COLOR="1").splitlines()[:4] == [
+    assert on_a_terminal(stdin=records, NO_COLOR="1").splitlines() == [
         "name     words  parity",
         "日本     1      odd",
         "stdin:2  2      even",
         "c        error: no text field; it has id. Use --text-field.",
+        "coco-toy: 1 bad record; 3 read.",
     ]
     assert "\x1b[1mname" in on_a_terminal(stdin=records)
 
@@ -224,6 +225,11 @@ def test_quiet_hides_notes_but_not_errors(shell):
     stderr = shell(f"{TOY} --total --quiet", MIXED, status=1).stderr
     assert "words" not in stderr
     assert "2 bad records" in stderr
+
+
+def test_only_standard_output_may_break_quietly(shell):
+    finished = shell(f"{TOY} -o >(head -c 1 > /dev/null)", numbered(5000), status=3)
+    assert "Broken pipe" in finished.stderr
 
 
 def test_a_full_device_is_reported(shell):

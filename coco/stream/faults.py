@@ -20,8 +20,11 @@ log = logging.getLogger(__name__)
 
 @dataclass
 class Tally:
+    """`silent` is for when the user sees each fault anyway, as a row of a table."""
+
     read: int = 0
     bad: int = 0
+    silent: bool = False
     _shown: dict[str, Fault] = field(default_factory=dict)
 
     def add(self, fault: Fault, *, strict: bool = False) -> None:
@@ -37,7 +40,7 @@ class Tally:
             self._show(fault)
 
     def _show(self, fault: Fault) -> None:
-        if fault.kind not in self._shown and len(self._shown) < MAX_KINDS_SHOWN:
+        if not self.silent and fault.kind not in self._shown and len(self._shown) < MAX_KINDS_SHOWN:
             self._shown[fault.kind] = fault
             log.warning("%s", fault.message)
 

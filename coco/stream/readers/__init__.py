@@ -10,4 +10,4 @@ def import_extra(module: str, extra: str, what: str) -> ModuleType:
     try:
         return importlib.import_module(module)
     except ModuleNotFoundError:
-        raise Misread(f"reading {what} needs an extra: pip install 'coco-detect[{extra}]'") from None
+        raise Misread(f"reading {what} needs an extra (pip install 'coco-detect[{extra}]').") from None
