@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from functools import cache, lru_cache
+from functools import lru_cache
 
 from .lookalikes import fold_lookalikes
 from .rewriter import Rewriter
@@ -54,16 +54,11 @@ def simplify_characters(rewriter: Rewriter) -> None:
 
 def _compose(rewriter: Rewriter) -> None:
     """Join letters with their accents, a letter at a time so that offsets stay exact."""
-    if any(map(_combines, set(UNUSUAL.findall(rewriter.text)))):
-        rewriter.sub(_accented_letter(), lambda match: unicodedata.normalize("NFC", match[0]))
+    if marks := "".join(sorted(filter(_combines, set(UNUSUAL.findall(rewriter.text))))):
+        # Ordering a run of marks takes quadratic time; 30 is the limit of Unicode's stream-safe format.
+        accented_letter = re.compile(f"(?s).[{marks}]{{1,30}}")
+        rewriter.sub(accented_letter, lambda match: unicodedata.normalize("NFC", match[0]))
 
 
 def _combines(character: str) -> bool:
     return unicodedata.category(character)[0] == "M" or "\u1161" <= character <= "\u11ff"  # or a Hangul vowel or final
-
-
-@cache
-def _accented_letter() -> re.Pattern[str]:
-    marks = "".join(filter(_combines, map(chr, range(0x300, 0x20000))))
-    # Ordering a run of marks takes quadratic time; 30 is the limit of Unicode's stream-safe format.
-    return re.compile(f"(?s).[{marks}]{{1,30}}")

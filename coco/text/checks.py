@@ -27,6 +27,9 @@ _PROSE_WORD = re.compile(
     r"""|(?=[ -~]*+[^ -~])[^{}=<>|\\_]++|[&-]{1,2}"""
 )
 _AMOUNT = re.compile(r"""["'(\[]*+\$?\d{1,4}(?:,\d{3})*+(?:[.:/-]\d{1,4})?(?:%|-?[a-zA-Z-]++)?[.,;:!?"')\]]*+""")
+# Calls, subscripts, snake_case, braces and operators. "Author(s)" and addresses are not among them.
+_CODE = re.compile(r"(?!.*?(?://|@|\(e?s\))).*?(?:[a-zA-Z]{2}(?:\(|\[\D|[_.][a-z]{4})|[{}]|[=!+]=|->|::)")
+_TIMESTAMP = re.compile(r"\d\d:\d\d:\d\d")
 
 _LETTER_OR_DIGIT = re.compile(r"[^\W_]")
 # Thai, Lao, Burmese, Khmer, kana and Han are written without spaces.
@@ -70,6 +73,8 @@ def _is_not_prose(tokens: list[str], english_share: float) -> bool:
     return (
         len(symbols) / len(tokens) > 0.07 + english_share
         or len(not_words) / len(tokens) > 0.25 + 2 * english_share
+        or sum(map(bool, map(_CODE.match, symbols))) > max(3, len(tokens) * (0.02 + english_share / 4))
+        or sum(map(bool, map(_TIMESTAMP.search, symbols))) > max(2, 0.04 * len(tokens))
         or symbols.count("|") > max(5, 0.07 * len(tokens))
     )
 

@@ -45,8 +45,8 @@ _INLINE_MARKS = re.compile(r"[*_`~]+")
 
 _QUOTE_MARKS = re.compile(r">(?<![^ \n]>)(?![\d=])(?: ?>)*+ ?")
 _MARK = r"(?:[-+*>•◦▪‣●■]|\#{1,6}|-{3,}|={3,})(?![^ \n])"
-_BLOCK_MARKS = re.compile(rf"(?<![^ \n]){_MARK}(?: {_MARK})*+(?: \[[ xX]\](?= ))?(?: |\n(?!\n))?")
-_BLOCK_CLUE = re.compile(r"[-+*>•◦▪‣●■#=](?![^ \n])(?<!\w.)(?<! --)")
+_BLOCK_MARKS = re.compile(rf"(?<![^ \n])(?!>){_MARK}(?: {_MARK})*+(?: \[[ xX]\](?= ))?(?: |\n(?!\n))?")
+_BLOCK_CLUE = re.compile(r"[-+*•◦▪‣●■#=](?![^ \n])(?<!\w.)(?<! --)")
 _NEVER_PROSE = re.compile(r"[•◦▪‣●■]|##|===|# [A-Z]")
 
 _GAP = re.compile(r"[ \n]{2,}")
@@ -117,21 +117,32 @@ class _LeadingMarks:
 
     def __init__(self) -> None:
         self._list_end = -1
+        self._item_end = -1  # of the last line that lost a mark
+        self._items_have_capitals = False
 
     def __call__(self, match: re.Match[str]) -> str:
         text, start, marks = match.string, match.start(), match[0]
         before = text[max(0, start - 2) : start]
-        opens_paragraph = not before.strip()
-        follows_sentence = before[:1] in ".!?:"
-        if not (opens_paragraph or before.endswith("\n")):
-            return "" if follows_sentence or _NEVER_PROSE.match(text, start) else marks
+        follows_break = not before.strip() or before[0] in ".!?:"  # of a paragraph or a sentence
+        never_prose = _NEVER_PROSE.match(text, start)
+        if before and not before.endswith("\n"):
+            return "" if follows_break or never_prose else marks
+        line_end = _find(text, "\n", start)
+        has_capital = text[match.end() : match.end() + 1].isupper()
         if start < self._list_end:
-            return ""
-        line_end = text.find("\n", start)
-        next_line_has_mark = line_end >= 0 and text.startswith((marks[:2], marks[0] + "\n"), line_end + 1)
-        is_rule = len(marks) > 2 and (marks.endswith("\n") or match.end() in (line_end, len(text)))
-        if opens_paragraph or follows_sentence or next_line_has_mark:
-            paragraph_end = text.find("\n\n", start)
-            self._list_end = paragraph_end if paragraph_end >= 0 else len(text)
-            return ""
-        return "" if is_rule or _NEVER_PROSE.match(text, start) else marks
+            # Amid an item's wrapped lines, it is one more item only if it starts as the first did.
+            is_wrapped = start > self._item_end + 1 and self._items_have_capitals and not has_capital
+            if is_wrapped and not (follows_break or never_prose):
+                return marks
+        elif follows_break or text.startswith((marks[:2], marks[0] + "\n"), line_end + 1):
+            self._list_end, self._items_have_capitals = _find(text, "\n\n", start), has_capital
+        else:
+            is_rule = len(marks) > 2 and match.end() >= line_end
+            return "" if is_rule or never_prose else marks
+        self._item_end = line_end
+        return ""
+
+
+def _find(text: str, sought: str, start: int) -> int:
+    position = text.find(sought, start)
+    return position if position >= 0 else len(text)

@@ -19,7 +19,7 @@ _LEADING_ABBREVIATIONS = TITLE_ABBREVIATIONS | word_set("approx cf e.g i.e mt v 
 # Abbreviations that end a sentence only if a word that is no name starts the next.
 _ABBREVIATIONS = word_set(
     "al apr ariz assn aug ave blvd bros calif co colo conn corp dec dept esq etc feb fla ft inc jan jr jul jun ltd "
-    "mich minn nov oct okla ph.d rd sep sept sr st tenn univ va wis"
+    "mich minn nov oct okla ph.d rd reg sep sept sr st tenn univ va wis"
 )
 _BEFORE_NUMBER = word_set("art ca ch eq eqs est ex ext fig figs mar no nos op p para pp ref sec tel vol vols")
 _OPENERS = word_set(
@@ -33,6 +33,7 @@ _END = re.compile(r"""[.!?\n。](?:(?<=\n)|(?<=。)["')」』]*+|(?<![.!?]{2})[.
 _LAST_WORD = re.compile(r"[\w.]*")
 _NEXT_WORD = re.compile(r""" ["'(\[]{0,3}(\w{0,20}\.?)""")
 _INITIALS = re.compile(r"(?:[^\W\d]\.)*[^\W\d]")
+_ITEM_NUMBER = re.compile(r"\d{1,2}|[IVX]{1,4}")
 _LONGEST_ABBREVIATION = 12
 _FULL_SENTENCE = re.compile(rf"[^ ]++(?: [^ ]++){{0,{MAX_SENTENCE_WORDS - 1}}}")
 
@@ -73,10 +74,9 @@ def _ends_sentence(match: re.Match[str], sentence_start: int) -> bool:
     if text.startswith(". .", stop) or text.endswith(". ", 0, stop):  # a spaced ellipsis
         return following[:1].isupper()
     word = _matched(_LAST_WORD, text[max(0, stop - _LONGEST_ABBREVIATION) : stop][::-1], 0)[::-1]
-    if word.isdigit():
-        word_start = stop - len(word)
-        is_item_number = len(word) < 3 and (word_start == sentence_start or text.endswith(": ", 0, word_start))
-        return not is_item_number
+    word_start = stop - len(word)
+    if _ITEM_NUMBER.fullmatch(word) and (word_start == sentence_start or text.endswith(": ", 0, word_start)):
+        return False
     lower = word.lower()
     if lower in _LEADING_ABBREVIATIONS or (lower in _BEFORE_NUMBER and following[:1].isdigit()):
         return False
