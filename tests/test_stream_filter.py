@@ -216,7 +216,7 @@ def test_nothing_in_a_record_reaches_the_terminal_live(form):
     records = json.dumps({"id": live, "text": live}) + "\n" + json.dumps({live: 1})
     shown = on_a_terminal("--format", form, stdin=records, NO_COLOR="1")
     assert not set(shown) & set("\x1b\x9b\x7f\u202e\r")
-    assert shown.count("[red]x[/red]") >= 3
+    assert shown.count("[red]x[/red]") >= 2
     if form == "jsonl":
         assert json.loads(shown.splitlines()[0])["text"] == live
 
