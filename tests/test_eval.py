@@ -10,6 +10,7 @@ from coco.evaluation.outcomes import Outcomes
 from coco.evaluation.plots import plot_evaluation
 from coco.evaluation.report import reports
 from coco.stream.faults import Tally
+from coco.stream.formats import Layout
 from coco.stream.source import Source
 
 
@@ -153,6 +154,16 @@ def test_unknown_is_the_right_answer_for_a_generator_mapped_to_it(read):
     held_out = ClassMap({"human": ["human"], "gpt": ["gpt*"], "unknown": ["*"]}, "held-out")
     (report,) = reports(read(ATTRIBUTED, class_map=held_out))
     assert (report["classes"]["unknown"]["n"], report["classes"]["unknown"]["recall"]) == (2, 0.5)
+
+
+@pytest.mark.parametrize("records", [VERDICTS, ATTRIBUTED])
+def test_results_saved_as_csv_give_the_same_figures(read, tmp_path, records):
+    layout, path = Layout("csv"), tmp_path / "scored.csv"
+    path.write_bytes(layout.writer().write([layout.row(record, "") for record in records]))
+    options = {"class_map": ClassMap.load("families")} if records is ATTRIBUTED else {}
+    from_csv = Outcomes(Source().fields, **options)
+    from_csv.read(Source((path,)), Tally())
+    assert reports(from_csv) == reports(read(records, **options))
 
 
 def test_pairs(read):

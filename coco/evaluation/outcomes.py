@@ -5,6 +5,7 @@ import math
 import sys
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
@@ -81,14 +82,17 @@ class Outcomes:
 
     def _add(self, record: Record) -> str | None:
         name = self.result_field or self._choose_field(record)
-        result = self.fields.value(record, name, "--result-field")
-        task = self._task_of(result, name)
+        task = self._task_of(record, name)
+        if task is None:
+            raise Misread(f"no result of coco-predict or coco-attribute in {name}. Check --result-field.")
+        if self.task not in (None, task):
+            raise RecordError(f"{name} is a result of {task}, after results of {self.task}. Evaluate them apart.")
         if self.class_map and task != "attribution":
             raise UsageError(f"--class-map is for the generators that coco-attribute names, and {name} has none.")
         read = {"detection": self._detection, "attribution": self._attribution, "pairs": self._pair}[task]
         outcome = read(record, name)
         value = group_value(self.fields, record, self.by)
-        if self.result_field is None and name == "prediction" and "attribution" in record:
+        if self.result_field is None and name == "prediction" and self._task_of(record, "attribution"):
             log.info("scoring prediction. For the other result, give --result-field attribution.")
         self.result_field, self.task = name, task
         self.groups.setdefault(value, []).append(outcome)
@@ -120,20 +124,17 @@ class Outcomes:
 
     def _choose_field(self, record: Record) -> str:
         for name in ("attribution", "prediction") if self.class_map else ("prediction", "attribution"):
-            if any(self.fields.get(record, f"{name}.{key}") is not None for key in _ANSWER_KEYS.values()):
+            if self._task_of(record, name):
                 return name
         raise Misread(
             "no prediction or attribution to score. Run coco-predict or coco-attribute first, "
             "or name the field that it wrote with --result-field."
         )
 
-    def _task_of(self, result: Any, name: str) -> Task:
-        task = next((task for task, key in _ANSWER_KEYS.items() if isinstance(result, dict) and key in result), None)
-        if task is None:
-            raise Misread(f"{name} is not a result of coco-predict or coco-attribute. Check --result-field.")
-        if self.task not in (None, task):
-            raise RecordError(f"{name} is a result of {task}, after results of {self.task}. Evaluate them apart.")
-        return task
+    def _task_of(self, record: Record, name: str) -> Task | None:
+        """Asking by dotted name also finds the columns that --format csv makes of a result."""
+        answers = {task: self.fields.get(record, f"{name}.{key}") for task, key in _ANSWER_KEYS.items()}
+        return next((task for task, answer in answers.items() if answer not in (None, "")), None)
 
     def _detection(self, record: Record, name: str) -> Outcome:
         answer = self.fields.category(record, f"{name}.label").casefold()
@@ -154,7 +155,11 @@ class Outcomes:
 
     def _attribution(self, record: Record, name: str) -> Outcome:
         answer = self.fields.category(record, f"{name}.generator")
-        given = self.fields.get(record, f"{name}.scores") or {}
+        prefix = f"{name}.scores."
+        columns = {
+            key.removeprefix(prefix): cell for key, cell in record.items() if key.startswith(prefix) and cell != ""
+        }
+        given = self.fields.get(record, f"{name}.scores") or columns
         if not isinstance(given, dict):
             raise RecordError(f"{name}.scores is not an object of classes and their scores.")
         scores = {sys.intern(key): _score(value, f"a value of {name}.scores") for key, value in given.items()}
@@ -165,9 +170,11 @@ class Outcomes:
 
 
 def _score(value: Any, name: str) -> float:
-    if isinstance(value, bool) or not isinstance(value, int | float) or not math.isfinite(value):
-        raise RecordError(f"{name} is {spell(value)[:40]!r}, not a number.")
-    return float(value)
+    """The cells of a CSV file are strings."""
+    with suppress(TypeError, ValueError):
+        if not isinstance(value, bool) and math.isfinite(score := float(value)):
+            return score
+    raise RecordError(f"{name} is {spell(value)[:40]!r}, not a number such as 0.97.")
 
 
 def _lists_every_class(outcome: Outcome, known: int) -> bool:

@@ -108,7 +108,7 @@ def _draw_components(axes: "Axes", samples: Sequence[Array]) -> None:
     colours = np.repeat(COLOURS[: len(samples)], [len(sample) for sample in samples])
     # In order, the last group would be painted over the others.
     order = np.random.default_rng(0).permutation(len(points))
-    axes.scatter(*points[order].T, c=colours[order], s=7, alpha=0.6, linewidths=0, rasterized=True)
+    axes.scatter(points[order, 0], points[order, 1], c=colours[order], s=7, alpha=0.6, linewidths=0, rasterized=True)
     low, high = np.quantile(points, [1 - _SHOWN, _SHOWN], axis=0)
     margin = 0.2 * (high - low) + 0.5
     (left, bottom), (right, top) = low - margin, high + margin

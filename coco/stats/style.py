@@ -116,7 +116,9 @@ def _moving_variety(words: Sequence[str]) -> float:
     distinct = 0
     for position, word in enumerate(words):
         # A word is new to the windows that hold it and start after its previous occurrence.
-        before = max(seen_at.get(word, -1), position - width)
+        before = seen_at.get(word, -1)
+        if before < position - width:
+            before = position - width
         if before < last_start:
             distinct += (position if position < last_start else last_start) - before
         seen_at[word] = position
