@@ -39,7 +39,7 @@ from .options import POSITIVE, filter_options
 )
 @click.option("--title-field", metavar="FIELD", help="Where the title is.  [default: title]")
 @click.option(
-    "--words", type=click.IntRange(5, 100_000), metavar="N", help="The length to write.  [default: the text's, or 500]"
+    "--words", type=click.IntRange(5, 50_000), metavar="N", help="The length to write.  [default: the text's, or 500]"
 )
 @click.option("--per-prompt", type=POSITIVE, default=1, metavar="N", show_default=True, help="Texts from each model.")
 @click.option("--with-human", is_flag=True, help="Also write each source, labelled human and grouped with its texts.")

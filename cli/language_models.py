@@ -14,7 +14,7 @@ from coco.stream.source import Source
 
 from .command import say, warn
 from .filtering import run_filter
-from .options import POSITIVE, Callback, _with_options
+from .options import POSITIVE, Callback, with_options
 
 if TYPE_CHECKING:
     from coco.generation.models import Models
@@ -71,7 +71,7 @@ _OPTIONS: list[Callable[[Callback], Callback]] = [
 
 def language_model_options(function: Callback) -> Callback:
     """The command hands these on to `models_from`."""
-    return _with_options(function, _OPTIONS)
+    return with_options(function, _OPTIONS)
 
 
 def models_from(sink: Sink, llms: tuple[str, ...], base_url: str | None, batch_size: int, **options: Any) -> "Models":

@@ -30,7 +30,9 @@ _SIGN_OFF = re.compile(
     re.IGNORECASE,
 )
 _RULE = re.compile(r"[-=*_ ]*|```\w*")
-_HEADING = re.compile(r"#{1,6} .*|\*\*[^*]+\*\*|[*_]{0,3}(?:title|headline)[*_]{0,3}:.*", re.IGNORECASE)
+_HEADING = re.compile(
+    r"#{1,6} .{0,200}|\*\*[^*]{1,200}\*\*|[*_]{0,3}(?:(?:title|headline)[*_]{0,3}:.{0,200}|body:\W*)", re.IGNORECASE
+)
 _BYLINE = re.compile(r"[*_]{0,3}(?:By [A-Z\[].{0,100}|(?:Authors?|Source|Date|Published)[*_]{0,3}:.{0,100})")
 _SENTENCE_END = re.compile(r"""[.!?…。]["'”’»)\]*_]{0,4}(?:\[\d{1,3}\]){0,4}\Z""")
 LONGEST_TITLE_WORDS = 20
@@ -73,6 +75,13 @@ def without_chat(reply: str) -> str:
     return "\n".join(lines[first:]).strip()
 
 
+def unquoted(text: str) -> str:
+    """Drop quotation marks around the whole text. A reply that was cut off has only the first."""
+    if text.startswith(('"', "“")) and not re.search('["“”]', text[1:-1]):
+        return text[1:].rstrip('"”')
+    return text
+
+
 def without_title(text: str, title: str) -> str:
     """Drop the title, whether repeated or made up, and the byline under it."""
     lines = text.strip().split("\n")
@@ -80,6 +89,8 @@ def without_title(text: str, title: str) -> str:
     while first < len(lines) - 1 and _is_front_matter(lines[first].strip(), title, opens=first == 0):
         first += 1
     body = "\n".join(lines[first:])
+    if _HEADING.fullmatch(body):
+        return ""
     # "Bridge opens: The mayor ..." repeats the title; "Bridge opens next week, the mayor said" only uses its words.
     repeated = title and re.match(rf"""[*"“]{{0,3}}{re.escape(title)}[*"”]{{0,3}}(?:[:.] | [-–—] |(?<=[*?!]) )""", body)
     return body[repeated.end() :] if repeated else body

@@ -20,8 +20,9 @@ def sample_tokens(logits: Tensor, randoms: Sequence[torch.Generator], sampling: 
     """
     if sampling.temperature == 0:
         return logits.argmax(1)
+    scaled = (logits.float() - logits.amax(1, keepdim=True)) / max(sampling.temperature, 1e-30)
     chosen = []
-    for chances, random in zip((logits.float() / sampling.temperature).softmax(1), randoms, strict=True):
+    for chances, random in zip(scaled.softmax(1), randoms, strict=True):
         speeds = chances / torch.rand(len(chances), generator=random, device=chances.device).log_().neg_()
         while True:
             token = speeds.argmax()

@@ -2,6 +2,7 @@
 
 import re
 import textwrap
+from collections import Counter
 
 from ..text.markup import strip_markdown
 from ..text.normalise import normalise
@@ -11,6 +12,8 @@ from .cleaning import ends_sentence
 
 _STRAIGHT = str.maketrans("“”„‘’", '"""\'\'')
 _OPENING_QUOTE = re.compile(r"""(?<![^\s(\[—–])["'](?=\S)""")
+_TYPEWRITTEN = str.maketrans({"…": "...", "–": "-", "—": "--", "‑": "-", "\u00ad": "", "\u200b": ""})
+_DASH = re.compile(r"(?<=[^\s-])(?: ?— ?| -- |--| [-–] )(?=[^\s-])")
 _LINE_BREAK = re.compile(r"\n+")
 _BREAK_INSIDE_SENTENCE = re.compile(r"[a-z,]\n[a-z]")
 WRAPPING_WIDTHS = range(50, 121)
@@ -50,6 +53,16 @@ def in_style_of(source: str, text: str) -> str:
         text = text.lower()
     text = _with_lines_of(plain, text)
     return text.replace("\n", "\r\n") if "\r\n" in source else text
+
+
+def with_dashes_of(source: str, text: str) -> str:
+    """Spell dashes and ellipses as the source does. How often they are used is left to the writer."""
+    usual = Counter(_DASH.findall(source)).most_common(1)
+    if usual or source.isascii():
+        text = _DASH.sub(usual[0][0] if usual else " -- ", text)
+    if source.isascii():
+        return text.translate(_TYPEWRITTEN)
+    return text.replace("...", "…") if "…" in source else text
 
 
 def with_margins_of(source: str, text: str) -> str:

@@ -126,7 +126,7 @@ class LocalModel:
         if not self._fits(draft):
             return RecordError(
                 f"the prompt has {len(draft.prompt):,} tokens, and {self.name} reads from 1 to {self.context - 1:,}. "
-                "Use --prompt continue or title, or a model with a longer context."
+                "Use a shorter text or prompt, or a model with a longer context."
             )
         self.usage.replies += 1
         self.usage.prompt_tokens += len(draft.prompt)

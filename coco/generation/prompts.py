@@ -11,10 +11,11 @@ from ..stream.fields import Fields, Record
 
 OPENING_WORDS = 20
 TITLE_ONLY_WORDS = 500  # as in the attribution paper
+MOST_WORDS_UNASKED = 5000  # a book among the records would take hours, or be paid for and then found too short
 # Chat models tend to stop short. An excess can be cut off, and a lack cannot be made up.
 OVERSHOOT = 1.15
 
-ONLY_THE_TEXT = "Give the text alone, with no title, introduction or comment."
+ONLY_THE_TEXT = "Answer with the text alone, in full sentences."
 DETAILS = {
     "Kind of text": ("domain", "genre"),
     "Written by": ("authors", "author"),
@@ -51,17 +52,21 @@ class Subject:
     def of(cls, record: Record, fields: Fields, title_field: str | None, words: int | None) -> "Subject":
         named = fields.value(record, title_field, "--title-field") if title_field else fields.get(record, "title")
         title = " ".join(_spelt(named).split())
-        text_names = [fields.text_field] if fields.text_field else ["text", "article"]
-        title_only = title and not fields.text_field and all(fields.get(record, name) is None for name in text_names)
-        text = "" if title_only else fields.text(record)
+        lacks_text = not fields.text_field and all(fields.get(record, name) is None for name in ("text", "article"))
+        text = "" if title and lacks_text else fields.text(record)
         if not (text.strip() or title):
             raise RecordError("the text is empty and there is no title, so there is nothing to write about.")
+        length = words or len(text.split()) or TITLE_ONLY_WORDS
+        if not words and length > MOST_WORDS_UNASKED:
+            raise RecordError(
+                f"the text has {length:,} words. To write more than {MOST_WORDS_UNASKED:,}, give --words."
+            )
         details = {
             heading: value
             for heading, names in DETAILS.items()
             if (value := next(filter(None, (_spelt(fields.get(record, name)) for name in names)), ""))
         }
-        return cls(text if text.strip() else "", title, details, words or len(text.split()) or TITLE_ONLY_WORDS)
+        return cls(text if text.strip() else "", title, details, length)
 
     @property
     def opening(self) -> str:
@@ -111,19 +116,21 @@ def writing_prompt(kind: str, subject: Subject, follows_instructions: bool, note
         return subject.opening if kind == "continue" else "\n".join([subject.title, *details]) + "\n"
     size = f"of about {subject.words_to_ask} words"
     if kind == "continue":
-        task, material = f"Write a text {size} that begins with exactly these words.", [subject.opening]
-    elif kind == "title":
-        task, material = f"Write the article {size} that goes with this title.", [f"Title: {subject.title}", *details]
+        return f"{subject.opening} ...\n\nGo on from these opening words to write a text {size}. {ONLY_THE_TEXT}"
+    # The task comes last and the title inside it, or small models only copy the form.
+    about = f' for the headline "{subject.title}"' if subject.title else ""
+    if kind == "title":
+        material, task = details, f"Write the paragraphs of an article {size}{about}."
     else:
-        task = f"Write a complete text {size} from these notes. Write the text itself, not a description of it."
-        material = [*([f"Title: {subject.title}"] if subject.title else []), *details, f"{kind.capitalize()}:", notes]
-    return "\n".join([f"{task} {ONLY_THE_TEXT}", "", *material])
+        material = [*details, f"{kind.capitalize()}:", notes]
+        task = f"From these notes, write a complete text {size}{about}: the text itself, not a description of it."
+    return "\n".join([*material, "", f"{task} {ONLY_THE_TEXT}"]).lstrip()
 
 
 def paraphrase_prompt(text: str) -> str:
     return (
-        "Rewrite the text below in other words. Keep its meaning, its facts and its length of "
-        f"{len(text.split())} words. {ONLY_THE_TEXT}\n\nText:\n{text.strip()}"
+        f"{text.strip()}\n\nRewrite the text above in other words. Keep its meaning, its facts and its length of "
+        f"{len(text.split())} words. {ONLY_THE_TEXT}"
     )
 
 

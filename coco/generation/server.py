@@ -1,5 +1,6 @@
 """A model behind an OpenAI-compatible server."""
 
+import logging
 import math
 import os
 import random
@@ -18,10 +19,13 @@ from .backend import Reply, Request, Sampling, Usage, digest
 from .journal import Journal
 
 LONGEST_WAIT = 900  # seconds; a server that asks for more has a daily limit, and the run is better resumed
+NOTICEABLE_WAIT = 5
 GRACE = 20  # seconds that a stopping run gives to the calls in flight, which are paid for already
 FAILURES_IN_A_ROW = 5  # the fault then lies with the server and not with the records
 REASONING_TOKENS = 4096
 SHORTEST_SECRET = 8  # shorter keys are the dummies of local servers, and may be ordinary words
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,12 @@ class Endpoint:
             raise UsageError("--base-url needs a whole address, such as http://127.0.0.1:8000/v1.")
         if "@" in address.netloc or address.query:
             raise UsageError("--base-url must not hold a password or a query. The key belongs in OPENAI_API_KEY.")
+
+    @property
+    def is_local(self) -> bool:
+        """Such a server is not called through HTTP_PROXY, which would get the key and the texts in the clear."""
+        address = urlsplit(self.base_url)
+        return address.scheme == "http" and address.hostname in ("localhost", "127.0.0.1", "::1")
 
     def key(self) -> str:
         key = os.environ.get(self.key_variable, "").strip()
@@ -86,7 +96,7 @@ class ServerModel:
             api_key=self._key or "none",
             timeout=endpoint.timeout,
             max_retries=0,  # the library would retry an empty quota, and cannot be told to stop waiting
-            http_client=openai.DefaultHttpxClient(follow_redirects=False),
+            http_client=openai.DefaultHttpxClient(follow_redirects=False, trust_env=not endpoint.is_local),
         )
         self._lock = threading.Lock()
         self._stopping = threading.Event()
@@ -159,6 +169,8 @@ class ServerModel:
                 if tries > self.endpoint.retries:
                     raise self._given_up(fault, tries) from None
                 wait = max(fault.wait or 0, min(2.0 ** min(tries - 2, 6), 30) * random.uniform(0.75, 1))
+                if wait > NOTICEABLE_WAIT:
+                    log.info("%s. Trying again in %.0f s.", fault, wait)
                 if fault.wait:  # the server's word holds for every call, not for this one alone
                     self._paused_until = max(self._paused_until, time.monotonic() + fault.wait)
         raise self.failure or CocoError("the run was stopped.")

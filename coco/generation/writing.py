@@ -6,8 +6,8 @@ from itertools import accumulate
 
 from ..errors import RecordError
 from .backend import Backend, Reply, Request, digest
-from .cleaning import ends_sentence, is_refusal, letters, without_chat, without_reasoning, without_title
-from .likeness import cut_to_length, in_style_of, with_margins_of
+from .cleaning import ends_sentence, is_refusal, letters, unquoted, without_chat, without_reasoning, without_title
+from .likeness import cut_to_length, in_style_of, with_dashes_of, with_margins_of
 
 SAMPLES = 3
 SHORTEST, LONGEST = 0.5, 2.0  # of the length wanted
@@ -44,7 +44,7 @@ class Commission:
             raise Unusable(f"it gave {count} usable words where {self.words} were wanted")
         if letters(text) in letters(self.source):
             raise Unusable("it only repeated the source")
-        return with_margins_of(self.source, text)
+        return with_margins_of(self.source, with_dashes_of(self.source, text))
 
     def _cut(self, text: str, cut_off: bool) -> str:
         return cut_to_length(text, self.words, whole_sentences=not self.source or ends_sentence(self.source))
@@ -53,7 +53,8 @@ class Commission:
         text = without_reasoning(reply.text)
         if reply.refused or (is_refusal(text) and not is_refusal(self.source[:200])):
             raise RecordError("the model refused to write this.")
-        return without_chat(text)
+        text = without_chat(text)
+        return text if self.source.lstrip().startswith(('"', "“")) else unquoted(text)
 
     def _body(self, reply: Reply, from_chat: bool) -> str:
         if self.opening and not from_chat:

@@ -34,9 +34,8 @@ ZERO_WIDTH = "\u200b\u200c\u200d\u2060"
 KEYBOARD_ROWS = ("qwertyuiop", "asdfghjkl", "zxcvbnm")
 
 WORD = re.compile(r"\S+")
+GAP_IN_LINE = re.compile(r"[ \t]+(?=\S)")
 ARTICLE = re.compile(r"(?<!\S)(?:[Aa]n?|[Tt]he)(?=\s)")
-# Runs of at most eight closers keep the search linear.
-SENTENCE_GAP = re.compile(r"""(?<![A-Z])(?<![A-Z][a-z])([.!?]["”’')\]]{0,8})[ \t]+(?=["“‘'(]?[A-Z])""")
 
 
 def perturb(text: str, op: str, rate: float = DEFAULT_RATE, seed: int = 0) -> str:
@@ -64,19 +63,23 @@ def vocabulary() -> list[str]:
 
 
 def _share(places: Sequence[Place], rate: float, random: Random) -> list[Place]:
-    count = math.ceil(round(rate * len(places), 9))  # 0.15 * 20 is a hair over 3 in binary
+    count = math.ceil(round(rate * len(places), 9))  # 0.07 * 100 is a hair over 7 in binary
     return [places[index] for index in sorted(random.sample(range(len(places)), count))]
+
+
+def _rewritten(text: str, matches: list[re.Match[str]], rewrite: Callable[[re.Match[str]], str]) -> str:
+    pieces, done = [], 0
+    for match in matches:
+        pieces += [text[done : match.start()], rewrite(match)]
+        done = match.end()
+    return "".join(pieces) + text[done:]
 
 
 def _rewriting(pattern: str | re.Pattern[str], rewrite: Callable[[re.Match[str], Random], str]) -> Edit:
     places = re.compile(pattern)
 
     def edit(text: str, rate: float, random: Random) -> str:
-        pieces, done = [], 0
-        for match in _share(list(places.finditer(text)), rate, random):
-            pieces += [text[done : match.start()], rewrite(match, random)]
-            done = match.end()
-        return "".join(pieces) + text[done:]
+        return _rewritten(text, _share(list(places.finditer(text)), rate, random), lambda match: rewrite(match, random))
 
     return edit
 
@@ -101,6 +104,16 @@ def _dropping(places: re.Pattern[str]) -> Edit:
         return "".join(pieces) + text[done:]
 
     return edit
+
+
+def _break_paragraphs(text: str, rate: float, random: Random) -> str:
+    from .normalise import normalise
+    from .sentences import split_sentences
+
+    normalised = normalise(text)
+    ends = [normalised.to_original(*sentence)[1] for sentence in split_sentences(normalised.text)[:-1]]
+    gaps = {gap.start(): gap for end in ends if (gap := GAP_IN_LINE.match(text, end))}
+    return _rewritten(text, _share(list(gaps.values()), rate, random), lambda _: "\n\n")
 
 
 def _other_number(match: re.Match[str], random: Random) -> str:
@@ -143,6 +156,6 @@ EDITS: dict[str, Edit] = {
     "case": _rewriting(r"(?<![\w'’])[A-Za-z]", lambda initial, _: initial[0].swapcase()),
     "numbers": _rewriting(r"[0-9]+", _other_number),
     "articles": _dropping(ARTICLE),
-    "paragraphs": _rewriting(SENTENCE_GAP, lambda gap, _: gap[1] + "\n\n"),
+    "paragraphs": _break_paragraphs,
     "misspell": _rewriting(r"\b[A-Za-z]{4,}\b", _misspelt),
 }
