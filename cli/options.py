@@ -127,7 +127,7 @@ _OUTPUT_OPTIONS = [
 ]
 
 
-def _with_options(function: Callback, options: Sequence[Any]) -> Callback:
+def with_options(function: Callback, options: Sequence[Any]) -> Callback:
     for option in reversed(options):
         function = option(function)
     return function
@@ -148,7 +148,7 @@ def input_options(function: Callback) -> Callback:
         )
         return function(source=source, **options)
 
-    return _with_options(with_source, _INPUT_OPTIONS)
+    return with_options(with_source, _INPUT_OPTIONS)
 
 
 def filter_options(function: Callback) -> Callback:
@@ -165,7 +165,7 @@ def filter_options(function: Callback) -> Callback:
         )
         return function(sink=sink, **options)
 
-    return _with_options(input_options(with_sink), _OUTPUT_OPTIONS)
+    return with_options(input_options(with_sink), _OUTPUT_OPTIONS)
 
 
 def into_option(default: str) -> Callable[[Callback], Callback]:

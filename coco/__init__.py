@@ -1,3 +1,34 @@
 """Tell machine-generated text from human writing, and name the generator."""
 
+from typing import TYPE_CHECKING, Any
+
+from coco.errors import CocoError, RecordError, UsageError
+
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+    from pathlib import Path
+
+    from coco.scoring.model import Model
+
 __version__ = "0.1.0"
+__all__ = ["CocoError", "RecordError", "UsageError", "load", "parse"]
+
+
+def load(model: "str | Path" = "default", *, device: str = "auto", precision: str = "auto") -> "Model":
+    """Open `default`, `fast` or a model folder. The result has `predict`, `attribute` and `compare`."""
+    from coco.methods.protocol import Runtime
+    from coco.scoring.folder import ModelFolder
+    from coco.scoring.model import Model
+
+    return Model(ModelFolder.open(model), Runtime(device, precision))
+
+
+def parse(texts: "Iterable[str]", *, ner: str = "rules", inner: str = "all") -> list[dict[str, Any]]:
+    """Each text's `graph`, as coco-parse writes it."""
+    from coco.graph.parser import GraphSettings, Parser
+    from coco.text.normalise import normalise
+
+    if isinstance(texts, str):
+        raise TypeError("give a list of texts, not one string")
+    parser = Parser(GraphSettings(ner, inner))
+    return [parser.graph(*parser.documents([normalise(text)])) for text in texts]

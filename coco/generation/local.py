@@ -11,7 +11,7 @@ import transformers
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from ..errors import CocoError, RecordError, UsageError
-from ..hub import _cached_first, load_pretrained
+from ..hub import cached_first, load_pretrained
 from .backend import Reply, Request, Sampling, Usage
 from .cleaning import without_reasoning
 from .decoding import growing_cache, sample_tokens
@@ -46,7 +46,7 @@ class LocalModel:
         self.usage = Usage()
         self.failure: CocoError | None = None
         self.device = torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
-        self.tokenizer = _cached_first(
+        self.tokenizer = cached_first(
             name,
             lambda cached: AutoTokenizer.from_pretrained(name, local_files_only=cached, trust_remote_code=False),
             HOW_TO_NAME,

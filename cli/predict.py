@@ -1,0 +1,90 @@
+"""coco-predict: human or machine."""
+
+import sys
+from collections import Counter
+
+import click
+
+from coco.stream.sink import Sink
+from coco.stream.source import Source
+
+from .command import command, say
+from .filtering import run_filter
+from .model_options import RATE, model_options
+from .options import filter_options, into_option
+
+
+@command(
+    "predict",
+    examples=[
+        ("Judge a folder of essays", "coco-predict essays/"),
+        ("Keep what a machine wrote, quickly", "coco-predict -m fast --keep machine dump.jsonl.gz"),
+        ("Show which passages a machine wrote", "coco-predict --spans report.md | jq .prediction.spans"),
+        ("Measure your own model", "coco-predict -m model/ test.jsonl | coco-eval"),
+    ],
+    manual={
+        "WARNINGS": {
+            "short": "Under 25 words.",
+            "not-english": "Another language.",
+            "not-prose": "Code, a table, a log or the like.",
+            "obfuscated": "Look-alike letters or invisible characters were found. They do not move the score.",
+            "mixed": "Parts of the text disagree strongly. See --spans.",
+        }
+    },
+)
+@model_options
+@click.option(
+    "--fpr", type=RATE, metavar="RATE", help="The share of human texts that may be flagged.  [default: the model's]"
+)
+@click.option("--threshold", type=click.FloatRange(0, 1), metavar="SCORE", help="Flag from this score on.")
+@click.option("--spans", is_flag=True, help="Also score the passages, so that a machine-written part shows.")
+@click.option(
+    "--keep", type=click.Choice(["human", "machine", "uncertain"]), help="Write only records with this label."
+)
+@into_option("prediction")
+@filter_options
+def main(
+    source: Source,
+    sink: Sink,
+    model: str,
+    device: str,
+    precision: str,
+    fpr: float | None,
+    threshold: float | None,
+    spans: bool,
+    keep: str | None,
+    into: str,
+) -> None:
+    """Tell whether a human or a machine wrote each text.
+
+    Each record gets a prediction: a label, a score from 0 to 1 where higher is machine, the threshold, a p-value and
+    warnings. A long text is read whole, in windows. The bundled models flag at most 1% of human texts like those that
+    they were calibrated on, and answer uncertain for text that is short, not English or not prose.
+
+    A score is evidence and not proof.
+    """
+    from coco.scoring.folder import ModelFolder
+    from coco.scoring.jobs import PredictJob
+    from coco.scoring.verdicts import Rule
+
+    folder = ModelFolder.open(model)
+    rule = Rule(folder, fpr, threshold)
+    label, labels = f"{into}.label", Counter[str]()
+    run_filter(
+        PredictJob(source.fields, folder, device, precision, into, fpr, threshold, spans),
+        source,
+        sink,
+        columns={"verdict": label, "score": f"{into}.score", "warnings": f"{into}.warnings"},
+        keep=(label, keep) if keep else None,
+        observe=lambda record: labels.update([record[label]]),
+        observed=[label],
+    )
+    if labels and sys.stderr.isatty():
+        say(base_rate(labels, rule.chance_of_accusing()))
+
+
+def base_rate(labels: Counter[str], chance: float | None) -> str:
+    judged = labels["human"] + labels["machine"]
+    expected = "the model is not calibrated" if chance is None else f"{round(judged * chance, 2):,g} expected by chance"
+    uncertain = f"; {labels['uncertain']:,} uncertain" if labels["uncertain"] else ""
+    return f"flagged {labels['machine']:,} of {labels.total():,}; {expected}{uncertain}"

@@ -1,0 +1,59 @@
+"""coco-train: any method, on any target."""
+
+from pathlib import Path
+from typing import Any
+
+from coco.stream.source import Source
+
+from .command import command, running, shows_progress
+from .options import input_options
+from .train_options import train_options
+
+
+@command(
+    "train",
+    examples=[
+        ("Train a detector", "coco-train train.jsonl --valid valid.jsonl -o model/"),
+        ("The same on every GPU", "accelerate launch --no_python coco-train train.jsonl --valid valid.jsonl -o model/"),
+        ("Adapt the bundled detector to your own texts", "coco-train --from default mine.jsonl -o model/"),
+        ("Learn to name generators, in seconds", "coco-train --method ngrams --target generator corpus.jsonl -o who/"),
+    ],
+)
+@train_options
+@input_options
+def main(
+    source: Source,
+    output: Path,
+    valid: tuple[Path, ...],
+    calibration: tuple[Path, ...],
+    resume: bool,
+    overwrite: bool,
+    **options: Any,
+) -> None:
+    """Train a model that tells human from machine, or names the generator.
+
+    It makes a model folder for the scoring commands, and prints a JSON line for each epoch. The defaults suit the
+    device: on a CPU, the first layers of RoBERTa are adapted by LoRA on crops of the texts. Options without a stated
+    default follow --preset. The data is checked before training starts, and the best epoch on valid is kept.
+
+    An unfinished run lives in NAME.checkpoint beside the model folder, and --resume carries it on.
+    """
+    from coco.scoring.folder import Destination
+    from coco.stream.codec import encode
+    from coco.stream.outputs import write_standard_output
+    from coco.training.data import load_corpus
+    from coco.training.run import check_start, train
+    from coco.training.settings import Settings
+
+    settings = Settings(**{name: value for name, value in options.items() if value is not None})
+    destination = Destination(output)
+    check_start(settings, destination, resume, overwrite)
+    train(
+        load_corpus(source, valid, calibration, settings, running.tally),
+        settings,
+        destination,
+        resume=resume,
+        overwrite=overwrite,
+        report=lambda figures: write_standard_output(encode(figures) + b"\n"),
+        progress=shows_progress(),
+    )

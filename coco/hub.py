@@ -1,0 +1,53 @@
+"""Pretrained models by hub name or folder. What is cached is used without touching the network."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+from coco.errors import UsageError
+
+Loaded = TypeVar("Loaded")
+
+
+def cached_first(name: str, load: Callable[[bool], Loaded], remedy: str) -> Loaded:
+    try:
+        return load(True)
+    except (OSError, ValueError):
+        pass
+    try:
+        return load(False)
+    except (OSError, ValueError) as error:
+        cause = str(error).strip().partition("\n")[0]
+        raise UsageError(f"cannot load {name}: {cause} {remedy}".strip()) from error
+
+
+def load_pretrained(
+    name: str, model_class: Any, revision: str | None = None, remedy: str = "", **model_options: Any
+) -> tuple[Any, Any]:
+    """Return the model, in evaluation mode, and its tokenizer. `model_class` is one of transformers' Auto classes."""
+    import transformers
+
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+
+    def load(cached: bool) -> tuple[Any, Any]:
+        where = {"revision": revision, "local_files_only": cached, "trust_remote_code": False}
+        tokenizer = transformers.AutoTokenizer.from_pretrained(name, **where)
+        # With the configuration at hand but no vocabulary, transformers makes an empty tokenizer and says nothing.
+        if len(tokenizer) <= 2 * len(tokenizer.all_special_ids):
+            raise OSError("its tokenizer has no vocabulary.")
+        return model_class.from_pretrained(name, **where, **model_options), tokenizer
+
+    return cached_first(name, load, remedy)
+
+
+def load_config(name: str, revision: str | None = None) -> tuple[Any, str | None]:
+    """Return a model's configuration and the commit that it came from, which is None for a folder."""
+    from transformers import AutoConfig
+    from transformers.utils import cached_file
+
+    def load(cached: bool) -> tuple[Any, str | None]:
+        folder = Path(str(cached_file(name, "config.json", revision=revision, local_files_only=cached))).parent
+        return AutoConfig.from_pretrained(folder, trust_remote_code=False), None if Path(name).is_dir() else folder.name
+
+    return cached_first(name, load, "Give a model's name on the Hugging Face hub, or its folder.")

@@ -1,0 +1,138 @@
+"""A linear model over hashed n-grams. Scoring needs only NumPy."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from safetensors.numpy import load_file, save_file
+
+from coco.errors import UsageError
+from coco.methods.protocol import Outputs, Runtime, Task
+from coco.scoring.folder import WEIGHTS
+from coco.scoring.reading import Preparer, log_softmax
+from coco.text import ngrams
+from coco.text.windows import Tokens, Window
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_matrix
+
+BITS = 20
+WINDOW_TOKENS = 400
+# Weights are stored as bytes, on a scale that is fine near zero, where nearly all of them lie.
+LEVELS = 127
+PENALTY = 1.0
+# A support vector machine's margins are about this many times smaller than log odds.
+LOG_ODDS_PER_MARGIN = 4.0
+
+
+class Ngrams:
+    """With `detect_first`, column 0 is machine against human, and the others choose among the generators."""
+
+    graph = None
+
+    def __init__(self, tensors: dict[str, NDArray[Any]], window_tokens: int, detect_first: bool) -> None:
+        self._tensors, self.window_tokens, self._detect_first = tensors, window_tokens, detect_first
+        levels = tensors["levels"]  # [buckets, classes]
+        self._bits = len(levels).bit_length() - 1
+        self._weights = levels * np.abs(levels).astype(np.int16)
+        self._ones = np.ones(16 * window_tokens, np.float32)
+
+    def tokenise(self, text: str) -> Tokens:
+        return ngrams.tokenise(text)
+
+    def logits(self, windows: Iterable[Window]) -> Outputs:
+        sums = []
+        for window in windows:
+            found = ngrams.buckets(window.ids, self._bits)
+            sums.append(self._ones[: len(found)] @ self._weights.take(found, axis=0) / len(found) ** 0.5)
+        logits = np.array(sums, np.float64) * self._tensors["steps"] + self._tensors["bias"]
+        vectors = logits - logits.mean(axis=1, keepdims=True)
+        if self._detect_first:
+            logits = np.column_stack([np.zeros(len(logits)), logits[:, :1] + log_softmax(logits[:, 1:])])
+        return Outputs(logits, vectors)
+
+    def save(self, folder: Path) -> dict[str, Any]:
+        save_file(self._tensors, folder / WEIGHTS)
+        return {"features": ngrams.VERSION, "window_tokens": self.window_tokens, "detect_first": self._detect_first}
+
+    @classmethod
+    def load(cls, folder: Path, saved: dict[str, Any], classes: Sequence[str], runtime: Runtime) -> Self:
+        if saved["features"] > ngrams.VERSION:
+            raise UsageError(f"{folder} was made by a later version of coco. Upgrade coco-detect.")
+        tensors = load_file(folder / WEIGHTS)
+        if {tensors["levels"].shape[1], len(tensors["steps"]), len(tensors["bias"])} != {len(classes)}:
+            raise ValueError("its weights do not fit its classes")
+        return cls(tensors, saved["window_tokens"], saved["detect_first"])
+
+    @classmethod
+    def fit(cls, task: Task) -> Self:
+        from tqdm import tqdm
+
+        count, window_tokens = len(task.corpus.classes), task.settings.max_tokens or WINDOW_TOKENS
+        detect_first = task.settings.detect_first or count == 2
+        features, labels, weights = _training_rows(task, window_tokens)
+        everything, machine = np.ones(len(labels), bool), labels > 0
+        problems = [(labels == label, everything) for label in range(count)]
+        if detect_first:
+            problems = [(machine, everything), *((positive, machine) for positive, _ in problems[1:])]
+        columns = [
+            _separate(features[rows], positive[rows], weights[rows], task.settings.seed)
+            for positive, rows in tqdm(problems, desc="fitting", disable=not task.progress, leave=False)
+        ]
+        slopes, bias = (LOG_ODDS_PER_MARGIN * np.array(part).T for part in zip(*columns, strict=True))
+        steps = np.abs(slopes).max(axis=0).clip(1e-12) / LEVELS**2
+        levels = np.ascontiguousarray(np.sign(slopes) * np.sqrt(np.abs(slopes) / steps).round(), np.int8)
+        return cls({"levels": levels, "steps": steps, "bias": bias}, window_tokens, detect_first)
+
+
+class _Cutting:
+    graph = None
+    window_tokens = None
+    tokenise = staticmethod(ngrams.tokenise)
+
+
+def _training_rows(task: Task, window_tokens: int) -> tuple["csr_matrix", NDArray[Any], NDArray[Any]]:
+    """A row for each window of each text, and for one short crop of it, with the row's class and weight."""
+    from scipy.sparse import csr_matrix
+    from tqdm import tqdm
+
+    from coco.training.sampling import augmented, text_weights
+
+    corpus, settings, prepare = task.corpus, task.settings, Preparer(_Cutting())
+    random = np.random.default_rng(settings.seed)
+    rows, owners = [], []
+    for index, example in enumerate(tqdm(corpus.train, desc="reading", disable=not task.progress, leave=False)):
+        whole = prepare(augmented(example.text, random) if random.random() < settings.augment else example.text)
+        windows, crops = whole.split(window_tokens), whole.split(int(random.integers(40, 120)))
+        if len(crops) > len(windows):
+            windows.append(crops[random.integers(len(crops))])
+        rows += [ngrams.buckets(window.ids, BITS) for window in windows]
+        owners += [index] * len(windows)
+    sizes = np.array([len(row) for row in rows])
+    parts = np.repeat(sizes**-0.5, sizes), np.concatenate(rows).astype(np.int32), np.append(0, sizes.cumsum())
+    weights = (text_weights(corpus, settings) / np.bincount(owners))[owners]
+    return csr_matrix(parts, shape=(len(rows), 2**BITS)), corpus.labels(corpus.train)[owners], weights
+
+
+def _separate(
+    features: "csr_matrix", positive: NDArray[Any], weights: NDArray[Any], seed: int
+) -> tuple[NDArray[Any], float]:
+    """The slopes and bias of a linear support vector machine. It changes `features`."""
+    from sklearn.svm import LinearSVC
+
+    if positive.all():
+        return np.zeros(features.shape[1]), 0.0
+    scale = _feature_scale(features, positive)
+    features.data *= scale[features.indices]
+    machine = LinearSVC(C=PENALTY, dual=True, tol=0.01, random_state=seed)
+    machine.fit(features, positive, sample_weight=weights / weights.mean())
+    return machine.coef_[0] * scale, float(machine.intercept_[0])
+
+
+def _feature_scale(features: "csr_matrix", positive: NDArray[Any]) -> NDArray[Any]:
+    width = features.shape[1]
+    a, b = (np.bincount(features[side].indices, minlength=width) + 1.0 for side in (positive, ~positive))
+    scale = np.abs(np.log(a / a.sum() / (b / b.sum()))) ** 0.5
+    return scale / np.sqrt(np.mean(scale[features.indices[:1_000_000]] ** 2))

@@ -1,0 +1,154 @@
+"""The pretrained text encoder: cut to its first layers, and adapted by LoRA or trained whole."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from coco.errors import UsageError
+from coco.hub import load_config, load_pretrained
+from coco.network.batch import Batch
+from coco.network.int8 import quantise
+from coco.text.windows import Tokens
+
+# Ordinary prose, from which 8-bit layers learn the usual range of their inputs. Changing it moves stored models' scores.
+_SAMPLE = (
+    'The council met on Tuesday, 14 May 2019, in Leeds. "We can\'t afford another delay," said its chair; the bridge '
+    "(closed since March) will cost $3.5 million to mend. I wasn't sure what to think. Why had nobody asked us? My "
+    "brother and I used to walk there after school - it was great! However, recent studies suggest that such methods "
+    "play a crucial role in understanding complex systems: they are fast, robust and well-known. First, turn off the "
+    "power. Then she opened the door slowly, and the old man smiled at her in the dark."
+)
+
+
+@dataclass(frozen=True)
+class EncoderSpec:
+    name: str
+    revision: str | None
+    layers: int
+    frozen_layers: int
+    lora_rank: int  # 0 trains the weights themselves
+    dropout: bool
+
+    @classmethod
+    def resolve(
+        cls, name: str, revision: str | None, layers: int, frozen_layers: int, lora_rank: int, dropout: bool
+    ) -> "EncoderSpec":
+        """Pin the revision and the depth. `layers` 0 means all that the encoder has."""
+        config, commit = load_config(name, revision)
+        if config.is_encoder_decoder:
+            raise UsageError(f"{name} is an encoder with a decoder. Choose a model such as RoBERTa, BERT or GPT-2.")
+        layers = min(layers or config.num_hidden_layers, config.num_hidden_layers)
+        if frozen_layers >= layers:
+            raise UsageError(f"--frozen-layers {frozen_layers} leaves none of the encoder's {layers} layers to train.")
+        return cls(name, commit, layers, frozen_layers, lora_rank, dropout)
+
+
+class Tokeniser:
+    def __init__(self, pretrained: Any) -> None:
+        if not pretrained.is_fast:
+            raise UsageError("the encoder's tokenizer gives no offsets. Choose one that has a tokenizer.json.")
+        self.pretrained = pretrained
+        self._backend = pretrained.backend_tokenizer
+        self._backend.no_truncation()
+        self._backend.no_padding()
+        self._backend.encode_special_tokens = True  # "<mask>" in a text is text
+        wrapped = self._backend.encode("a")
+        content = [index for index, special in enumerate(wrapped.special_tokens_mask) if not special]
+        self.prefix: list[int] = wrapped.ids[: content[0]]
+        self.suffix: list[int] = wrapped.ids[content[-1] + 1 :]
+        self.padding: int = pretrained.pad_token_id or 0
+
+    def __call__(self, text: str) -> Tokens:
+        # Paragraph breaks tell how a corpus was collected, not who wrote it, so the encoder never sees them.
+        encoding = self._backend.encode(text.replace("\n", " "), add_special_tokens=False)
+        offsets = np.array(encoding.offsets, np.int32).reshape(-1, 2)
+        return Tokens(np.array(encoding.ids, np.int32), offsets[:, 0], offsets[:, 1])
+
+
+def load_transformer(spec: EncoderSpec) -> tuple[Any, Tokeniser]:
+    from transformers import AutoModel
+
+    transformer, tokenizer = load_pretrained(
+        spec.name,
+        AutoModel,
+        spec.revision,
+        "To score without a download, use -m fast.",
+        num_hidden_layers=spec.layers,
+        dtype=torch.float32,
+    )
+    if getattr(transformer, "pooler", None) is not None:
+        transformer.pooler = None  # unused, and distributed training refuses weights without gradients
+    return transformer, Tokeniser(tokenizer)
+
+
+def copy_encoder(spec: EncoderSpec, folder: Path) -> None:
+    transformer, tokeniser = load_transformer(spec)
+    transformer.save_pretrained(folder)
+    tokeniser.pretrained.save_pretrained(folder)
+
+
+class TextEncoder(nn.Module):
+    def __init__(self, transformer: Any, spec: EncoderSpec) -> None:
+        super().__init__()
+        self.transformer = transformer
+        self.width: int = transformer.config.hidden_size
+        self.dropout = spec.dropout
+        stack_name, stack = next(
+            (name, module)
+            for name, module in transformer.named_modules()
+            if isinstance(module, nn.ModuleList) and len(module) in (spec.layers, 1)  # ALBERT repeats one layer
+        )
+        if spec.lora_rank:
+            self._add_lora(stack_name, stack, spec)
+        elif spec.frozen_layers:
+            transformer.requires_grad_(False)
+            stack[spec.frozen_layers :].requires_grad_(True)
+
+    def _add_lora(self, stack_name: str, stack: nn.ModuleList, spec: EncoderSpec) -> None:
+        from peft import LoraConfig, inject_adapter_in_model
+        from transformers.pytorch_utils import Conv1D
+
+        targets = {
+            f"{stack_name}.{name}": module
+            for name, module in stack.named_modules()
+            if isinstance(module, nn.Linear | Conv1D) and int(name.partition(".")[0]) >= spec.frozen_layers
+        }
+        config = LoraConfig(
+            r=spec.lora_rank,
+            lora_alpha=2 * spec.lora_rank,
+            target_modules=list(targets),
+            fan_in_fan_out=any(isinstance(module, Conv1D) for module in targets.values()),
+        )
+        inject_adapter_in_model(config, self.transformer)
+
+    def longest_window(self, tokeniser: Tokeniser) -> int | None:
+        positions = getattr(self.transformer.config, "max_position_embeddings", 0)
+        if positions <= 0:
+            return None
+        # RoBERTa counts its positions from just past the padding id.
+        table = getattr(getattr(self.transformer, "embeddings", None), "position_embeddings", None)
+        unusable = 0 if getattr(table, "padding_idx", None) is None else table.padding_idx + 1  # type: ignore[union-attr]
+        return positions - unusable - len(tokeniser.prefix) - len(tokeniser.suffix)
+
+    def freeze(self) -> None:
+        """Fold LoRA into the weights that it adapts, for scoring."""
+        for name, layer in list(self.transformer.named_modules()):
+            if hasattr(layer, "lora_A"):
+                layer.merge()
+                self.transformer.set_submodule(name, layer.get_base_layer())
+        self.requires_grad_(False).eval()
+
+    def use_int8(self, tokeniser: Tokeniser, backward: bool) -> None:
+        ids = tokeniser(_SAMPLE).ids[: self.longest_window(tokeniser)].tolist()
+        sample = torch.tensor([[*tokeniser.prefix, *ids, *tokeniser.suffix]])
+        quantise(self.transformer.eval(), lambda: self.transformer(input_ids=sample), backward)
+
+    def train(self, mode: bool = True) -> "TextEncoder":
+        return super().train(mode and self.dropout)
+
+    def forward(self, batch: Batch) -> Tensor:  # [B, T, width]
+        return self.transformer(input_ids=batch.tokens, attention_mask=batch.real).last_hidden_state

@@ -1,0 +1,145 @@
+"""Fitting a model's thresholds to a sample of human texts."""
+
+import logging
+import random
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from tqdm import tqdm
+
+from coco.errors import UsageError
+from coco.evaluation.splits import fingerprint
+from coco.methods.protocol import Runtime
+from coco.scoring.calibration import BANDS, DEFAULT_FPR, Calibration, band_of, lowest_rate, texts_needed
+from coco.scoring.folder import Destination, ModelFolder
+from coco.scoring.model import SHORT, TEXTS_AT_ONCE, Model, Scored, warnings_of
+from coco.scoring.verdicts import Rule
+from coco.text.checks import count_words
+from coco.text.normalise import Normalised
+from coco.text.sentences import split_sentences
+
+# A band with fewer texts of its own is filled up to this with crops of longer ones.
+FULL_BAND = 1200
+FEWEST_TEXTS = 20
+OUT_OF_SCOPE = (SHORT, "not-english", "not-prose")
+
+log = logging.getLogger(__name__)
+
+
+def crop(text: Normalised, band: int, chance: random.Random) -> Normalised:
+    """Part of a longer text with a length in `band`: whole sentences where they allow it."""
+    wanted = chance.randrange(BANDS[band], BANDS[band + 1])
+    sentences = [text.text[start:end].split() for start, end in split_sentences(text.text)]
+    left, last_start = 0, len(sentences)
+    while last_start and left < wanted:
+        last_start -= 1
+        left += len(sentences[last_start])
+    words: list[str] = []
+    for sentence in sentences[chance.randint(0, last_start) :]:
+        if len(words) >= BANDS[band] and len(words) + len(sentence) / 2 > wanted:
+            break
+        words += sentence
+    part = " ".join(words[: BANDS[band + 1] - 1])
+    return Normalised(part, part)
+
+
+def fill_bands(texts: Sequence[Normalised], full: int) -> list[tuple[int, Normalised]]:
+    """The texts, and crops of them for the bands that have fewer than `full`, each with its text's index.
+
+    A text appears once in a band, so that a band's scores are independent.
+    """
+    chance, bands = random.Random(0), [band_of(count_words(text.text)) for text in texts]
+    filled = list(enumerate(texts))
+    for band in range(len(BANDS) - 1):
+        longer = [index for index, own in enumerate(bands) if own > band]
+        chosen = chance.sample(longer, min(len(longer), max(0, full - bands.count(band))))
+        crops = ((index, crop(texts[index], band, chance)) for index in chosen)
+        filled += [(index, part) for index, part in crops if band_of(count_words(part.text)) == band]
+    return filled
+
+
+def score_all(model: Model, texts: Sequence[Normalised], what: str, progress: bool) -> Iterator[Scored | None]:
+    with tqdm(total=len(texts), desc=what, unit=" texts", disable=not progress, leave=False) as bar:
+        for start in range(0, len(texts), TEXTS_AT_ONCE):
+            for scored in model.score(texts[start : start + TEXTS_AT_ONCE]):
+                bar.update()
+                yield scored if isinstance(scored, Scored) else None
+
+
+class Sample:
+    """The human texts that can be calibrated on. Making one refuses a rate that they cannot support."""
+
+    def __init__(self, texts: Sequence[Normalised], uncertain_when: Sequence[str], fpr: float | None) -> None:
+        distinct = list({fingerprint(text.text): text for text in texts}.values())
+        warnings = [warnings_of(text, count_words(text.text)) for text in distinct]
+        # What is rare in the sample is outside what it can vouch for. A sample of German may calibrate German.
+        rare = [name for name in OUT_OF_SCOPE if 2 * sum(name in own for own in warnings) <= len(distinct)]
+        self.uncertain_when = [name for name in OUT_OF_SCOPE if name in rare or name in uncertain_when]
+        self.texts = [text for text, own in zip(distinct, warnings, strict=True) if not {*own} & {*self.uncertain_when}]
+        self.left_out = len(texts) - len(self.texts)
+        count, needed = len(self.texts), max(FEWEST_TEXTS, texts_needed(fpr) if fpr else 0)
+        if count < needed:
+            promise = f", which can promise {lowest_rate(count):g}" if count >= FEWEST_TEXTS else ""
+            unusable = f" {self.left_out:,} were duplicates, short, not English or not prose." if self.left_out else ""
+            raise UsageError(
+                f"{f'--fpr {fpr:g}' if fpr else 'calibration'} takes {needed:,} human texts, "
+                f"and there are {count:,}{promise}.{unusable}"
+            )
+        self.asked = fpr
+
+
+def calibrate(model: Model, sample: Sample, headroom: float, progress: bool) -> Calibration:
+    texts = [text for _, text in fill_bands(sample.texts, FULL_BAND)]
+    bands: list[list[float]] = [[] for _ in BANDS]
+    own: list[list[float]] = [[] for _ in BANDS]  # without the crops
+    for index, scored in enumerate(score_all(model, texts, "calibrating", progress)):
+        if scored:
+            band, score = band_of(scored.words), model.machine_score(scored.reading, scored.words)
+            bands[band].append(score)
+            if index < len(sample.texts):
+                own[band].append(score)
+    fpr = sample.asked or max(DEFAULT_FPR, lowest_rate(len(sample.texts)))
+    # A band with too few texts joins the one below it, whose crops of those same texts they replace.
+    top = len(BANDS) - 1
+    while top and min(sum(map(len, own[top:])), *map(len, bands[:top])) < texts_needed(fpr):
+        top -= 1
+    kept = [*bands[:top], [score for band in own[top:] for score in band]]
+    if not sample.asked and fpr > DEFAULT_FPR:
+        log.warning(
+            "%d texts can promise a false-positive rate of %g, and that is now the model's; %g takes %d.",
+            *(len(sample.texts), fpr, DEFAULT_FPR, texts_needed(DEFAULT_FPR)),
+        )
+    return Calibration(fpr, headroom, list(BANDS[: top + 1]), [sorted(band) for band in kept])
+
+
+def recalibrate(
+    model: str,
+    read_texts: Callable[[], Sequence[Normalised]],
+    output: Path,
+    *,
+    fpr: float | None,
+    overwrite: bool,
+    runtime: Runtime,
+    progress: bool,
+) -> dict[str, Any]:
+    """Write a copy of `model` that is calibrated on the texts, and return what it can promise."""
+    original, destination = ModelFolder.open(model), Destination(output)
+    Rule(original)  # refuses a model without a human class
+    destination.check(overwrite)
+    sample = Sample(read_texts(), original.uncertain_when, fpr)
+    # These are the user's own genres, so no room is left for unseen ones.
+    calibration = calibrate(Model(original, runtime), sample, 1.0, progress)
+    folder = original.copy_to(destination.draft())
+    folder.calibration, folder.uncertain_when = asdict(calibration), sample.uncertain_when
+    destination.publish(folder, overwrite)
+    bands = zip(calibration.edges, calibration.scores, calibration.thresholds(calibration.fpr), strict=True)
+    return {
+        "model": folder.identity(),
+        "texts": len(sample.texts),
+        "left_out": sample.left_out,
+        "fpr": calibration.fpr,
+        "lowest_fpr": lowest_rate(min(map(len, calibration.scores))),
+        "bands": [{"min_words": edge, "texts": len(scores), "threshold": cut} for edge, scores, cut in bands],
+    }

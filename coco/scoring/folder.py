@@ -1,0 +1,113 @@
+"""The model folder: `coco.json` and weights in safetensors. Nothing in it is ever run as code."""
+
+import hashlib
+import json
+import shutil
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any, Self
+
+from coco.errors import UsageError
+from coco.text import normalise
+
+FORMAT_VERSION = 1
+DESCRIPTION, WEIGHTS, ENCODER, BLEND = "coco.json", "weights.safetensors", "encoder", "blend"
+BUNDLED = ("default", "fast")
+HUMAN, MACHINE = "human", "machine"
+
+
+@dataclass
+class ModelFolder:
+    path: Path
+    name: str
+    method: str
+    classes: list[str]  # `human`, if there is one, comes first
+    saved: dict[str, Any]  # the method's own settings
+    training: dict[str, Any]
+    normalising: int = normalise.VERSION
+    blend_share: float = 0.0  # of the logits, from the model in the subfolder `blend`
+    scaling: list[dict[str, float]] = field(default_factory=list)
+    calibration: dict[str, Any] | None = None
+    uncertain_when: list[str] = field(default_factory=list)  # warnings
+    attribution: dict[str, Any] | None = None
+
+    @classmethod
+    def open(cls, model: str | Path) -> Self:
+        """`default` and `fast` are always the bundled models; a folder of that name is `./default`."""
+        path = Path(__file__).parents[1] / "bundled" / model if model in BUNDLED else Path(model)
+        if not (path / DESCRIPTION).is_file():
+            raise UsageError(
+                f"{model} is not a model: it has no {DESCRIPTION}. Give {', '.join(BUNDLED)}, "
+                "or a folder that coco-train or coco-calibrate made."
+            )
+        try:
+            content = json.loads((path / DESCRIPTION).read_bytes())
+            if content.pop("format") > FORMAT_VERSION or content["normalising"] > normalise.VERSION:
+                raise UsageError(f"{model} was made by a later version of coco. Upgrade coco-detect.")
+            return cls(path=path, **content)
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
+            raise damaged(path, error) from error
+
+    def write(self) -> None:
+        (self.path / DESCRIPTION).write_text(json.dumps(self._content(), indent=1) + "\n", encoding="utf-8")
+
+    def identity(self) -> str:
+        """The name, and a hash of the weights and of every setting that bears on a result."""
+        bearing = {name: value for name, value in self._content().items() if name not in ("name", "training")}
+        digest = hashlib.sha256(json.dumps(bearing, sort_keys=True).encode())
+        for file in sorted(self.path.rglob("*.safetensors")):
+            with file.open("rb") as weights:
+                digest.update(hashlib.file_digest(weights, "sha256").digest())
+        return f"{self.name}-{digest.hexdigest()[:8]}"
+
+    def copy_to(self, target: Path) -> Self:
+        target.mkdir(parents=True)
+        for name in (DESCRIPTION, WEIGHTS, ENCODER, BLEND):
+            if (self.path / name).is_dir():
+                shutil.copytree(self.path / name, target / name, copy_function=shutil.copyfile)
+            elif (self.path / name).exists():
+                shutil.copyfile(self.path / name, target / name)
+        return self.open(target)
+
+    def _content(self) -> dict[str, Any]:
+        described = {each.name: getattr(self, each.name) for each in fields(self) if each.name != "path"}
+        return {"format": FORMAT_VERSION, **described}
+
+
+def damaged(path: Path, error: Exception) -> UsageError:
+    return UsageError(f"the model in {path} is damaged ({type(error).__name__}: {error}). Copy or train it again.")
+
+
+class Destination:
+    """Where a new model goes. It is put together in `NAME.checkpoint/` and renamed into place when complete."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path.resolve()
+        self.workshop = self.path.with_name(self.path.name + ".checkpoint")
+
+    def check(self, overwrite: bool) -> None:
+        if (self.path / DESCRIPTION).exists():
+            if not overwrite:
+                raise UsageError(f"{self.path} already holds a model. Choose another -o, or add --overwrite.")
+        elif self.path.exists() and (not self.path.is_dir() or any(self.path.iterdir())):
+            raise UsageError(f"{self.path} exists and is not a model folder. Choose another -o.")
+
+    def draft(self) -> Path:
+        """A path where nothing is yet."""
+        self.workshop.mkdir(parents=True, exist_ok=True)
+        shutil.rmtree(self.workshop / "model", ignore_errors=True)
+        return self.workshop / "model"
+
+    def publish(self, model: ModelFolder, overwrite: bool) -> None:
+        model.name = self.path.name
+        model.write()
+        self.check(overwrite)
+        if self.path.exists():
+            # What the user keeps beside the old model, such as notes, stays.
+            for entry in self.path.iterdir():
+                if entry.name not in (DESCRIPTION, WEIGHTS, ENCODER, BLEND):
+                    (shutil.copytree if entry.is_dir() else shutil.copy2)(entry, model.path / entry.name)
+            shutil.rmtree(self.workshop / "replaced", ignore_errors=True)
+            self.path.rename(self.workshop / "replaced")
+        model.path = model.path.rename(self.path)
+        shutil.rmtree(self.workshop)

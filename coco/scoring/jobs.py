@@ -1,0 +1,93 @@
+"""The work of `coco-predict` and `coco-attribute`."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from coco.errors import RecordError
+from coco.methods.protocol import Runtime
+from coco.scoring.folder import ModelFolder
+from coco.scoring.model import Field, Model, Scored
+from coco.scoring.verdicts import Rule
+from coco.stream.fields import Fields, Record
+from coco.stream.job import Transform, Worker
+from coco.text.normalise import Normalised, normalise
+
+
+@dataclass(frozen=True)
+class ScoringJob:
+    fields: Fields
+    folder: ModelFolder
+    device: str
+    precision: str
+    into: str
+
+    @property
+    def batch_size(self) -> int:
+        return 32 if self.folder.method == "coco" else 256
+
+    def signature(self) -> dict[str, Any]:
+        own = {name: value for name, value in asdict(self).items() if name not in ("fields", "folder", "device")}
+        return own | {"model": self.folder.identity()}
+
+    def _load(self, worker: Worker) -> Model:
+        return Model(self.folder, Runtime(self.device, self.precision, worker))
+
+    def _transform(self, model: Model, names: Sequence[str | None], convert: Callable[..., Field]) -> Transform:
+        """`convert` gets a record's scored texts, one for each field in `names`; None is the text field."""
+
+        def texts_of(record: Record) -> list[Normalised] | RecordError:
+            try:
+                return [normalise(self.fields.text(record, name)) for name in names]
+            except RecordError as error:
+                return error
+
+        def transform(records: Sequence[Record]) -> list[list[Record] | RecordError]:
+            found = [texts_of(record) for record in records]
+            good = [
+                (text, one.get("graph"))
+                for one, own in zip(records, found, strict=True)
+                if isinstance(own, list)
+                for text in own
+            ]
+            scores = iter(model.score([text for text, _ in good], [graph for _, graph in good]))
+            results: list[list[Record] | RecordError] = []
+            for record, own in zip(records, found, strict=True):
+                outcomes: list[Scored | RecordError] = [next(scores) for _ in own] if isinstance(own, list) else [own]
+                if error := next((each for each in outcomes if isinstance(each, RecordError)), None):
+                    record.pop(self.into, None)  # an earlier run's verdict must not pass for this one's
+                    results.append(error)
+                else:
+                    record[self.into] = convert(*outcomes)
+                    results.append([record])
+            return results
+
+        return transform
+
+
+@dataclass(frozen=True)
+class PredictJob(ScoringJob):
+    fpr: float | None
+    threshold: float | None
+    spans: bool
+
+    command = "coco-predict"
+
+    def start(self, worker: Worker) -> Transform:
+        model, rule = self._load(worker), Rule(self.folder, self.fpr, self.threshold)
+        return self._transform(model, [None], lambda scored: model.prediction(scored, rule, self.spans))
+
+
+@dataclass(frozen=True)
+class AttributeJob(ScoringJob):
+    closed: bool
+    top: int | None
+    pairs: bool
+
+    command = "coco-attribute"
+
+    def start(self, worker: Worker) -> Transform:
+        model = self._load(worker)
+        if self.pairs:
+            return self._transform(model, ["text_a", "text_b"], model.comparison)
+        return self._transform(model, [None], lambda scored: model.attribution(scored, self.closed, self.top))

@@ -1,0 +1,83 @@
+"""The way of a text up to its logits: graph, windows, method. Training and scoring both go this way."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from coco.graph.parser import Parser
+from coco.methods.protocol import Cutting, Outputs
+from coco.text.normalise import Normalised
+from coco.text.sentences import split_sentences
+from coco.text.windows import Window
+
+
+class Preparer:
+    """Makes the window that covers a whole text."""
+
+    def __init__(self, cutting: Cutting) -> None:
+        self._tokenise = cutting.tokenise
+        self._parser = Parser(cutting.graph) if cutting.graph else None
+
+    def __call__(self, normalised: Normalised, stored_graph: Any = None) -> Window:
+        text = normalised.text
+        if self._parser is None:
+            return Window.whole(text, self._tokenise(text), split_sentences(text))
+        [document] = self._parser.documents([normalised], [stored_graph])
+        return Window.whole(text, self._tokenise(text), document.sentences, document.mentions)
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What a method made of one text, window by window."""
+
+    whole: Window
+    shares: NDArray[np.float64]  # [windows] of the text's tokens
+    window_logits: NDArray[Any]  # [windows, classes]
+    vector: NDArray[Any]
+
+    @property
+    def logits(self) -> NDArray[Any]:
+        return self.shares @ self.window_logits
+
+    @property
+    def margin(self) -> float:
+        """Machine against human, for a model whose first class is `human`."""
+        return float(self.shares @ machine_margin(self.window_logits, 0))
+
+
+def read(
+    wholes: Iterable[Window], size: int | None, logits_of: Callable[[Iterable[Window]], Outputs]
+) -> list[Reading | None]:
+    """A reading of each text, or None where the method finds no token in it."""
+    texts: list[tuple[Window, list[int]]] = []
+
+    def windows() -> Iterator[Window]:
+        for whole in wholes:
+            parts = whole.split(size) if len(whole) else []
+            texts.append((whole, [len(part) for part in parts]))
+            yield from parts
+
+    lazy = windows()
+    if (first := next(lazy, None)) is None:
+        return [None] * len(texts)
+    outputs = logits_of(window for group in ([first], lazy) for window in group)
+    readings: list[Reading | None] = []
+    start = 0
+    for whole, sizes in texts:
+        own, shares = slice(start, start + len(sizes)), np.array(sizes) / max(1, len(whole))
+        readings.append(Reading(whole, shares, outputs.logits[own], shares @ outputs.vectors[own]) if sizes else None)
+        start = own.stop
+    return readings
+
+
+def log_softmax(logits: NDArray[Any]) -> NDArray[Any]:
+    return logits - np.logaddexp.reduce(logits, axis=-1, keepdims=True)
+
+
+def machine_margin(logits: NDArray[Any], human: int) -> NDArray[Any]:
+    """The log odds of any other class against `human`. [..., classes] -> [...]"""
+    others = [index for index in range(logits.shape[-1]) if index != human]
+    return np.logaddexp.reduce(logits[..., others], axis=-1) - logits[..., human]

@@ -1,0 +1,48 @@
+"""Which threshold applies to a text, and the label that follows."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from coco.errors import UsageError
+from coco.scoring.calibration import Calibration, band_of
+from coco.scoring.folder import HUMAN, MACHINE, ModelFolder
+
+UNCERTAIN = "uncertain"
+UNCALIBRATED_THRESHOLD = 0.5
+
+
+class Rule:
+    """`fpr` is the false-positive rate that its verdicts promise, or None if they promise none."""
+
+    def __init__(self, folder: ModelFolder, fpr: float | None = None, threshold: float | None = None) -> None:
+        if folder.classes[0] != HUMAN:
+            raise UsageError(
+                f"{folder.name} has no class called human, so it cannot tell human from machine. Use coco-attribute."
+            )
+        if fpr is not None and threshold is not None:
+            raise UsageError("give --fpr or --threshold, not both.")
+        if not (0 < (0.5 if fpr is None else fpr) < 1 and 0 <= (threshold or 0) <= 1):
+            raise UsageError("--fpr and --threshold lie between 0 and 1.")
+        self._calibration = calibration = Calibration.of_saved(folder.calibration)
+        self._uncertain_when = set(folder.uncertain_when)
+        if fpr is not None and calibration is None:
+            raise UsageError(f"{folder.name} is not calibrated, so it can promise no --fpr. Run coco-calibrate first.")
+        self.fpr: float | None = None
+        self._edges, self._thresholds = [0], [UNCALIBRATED_THRESHOLD if threshold is None else threshold]
+        if calibration and threshold is None:
+            self.fpr = fpr or calibration.fpr
+            self._edges, self._thresholds = calibration.edges, calibration.thresholds(self.fpr)
+
+    def __call__(self, score: float, words: int, warnings: Sequence[str]) -> dict[str, Any]:
+        threshold = self._thresholds[band_of(words, self._edges)]
+        if self._uncertain_when.intersection(warnings):
+            return {"label": UNCERTAIN, "score": score, "threshold": threshold, "p_value": None}
+        p_value = self._calibration.p_value(score, words) if self._calibration else None
+        label = MACHINE if score >= threshold else HUMAN
+        return {"label": label, "score": score, "threshold": threshold, "p_value": p_value}
+
+    def chance_of_accusing(self) -> float | None:
+        """How often a human text is flagged by chance: the promised rate, or else the calibration sample's."""
+        if self.fpr is not None or self._calibration is None:
+            return self.fpr
+        return max(self._calibration.p_value(self._thresholds[0], edge) for edge in self._calibration.edges)

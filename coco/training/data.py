@@ -1,0 +1,216 @@
+"""The labelled texts of a training run, checked before any time is spent on them."""
+
+import hashlib
+import logging
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from coco.errors import RecordError, UsageError
+from coco.evaluation.class_map import ClassMap
+from coco.evaluation.splits import fingerprint, split_indices
+from coco.scoring.folder import HUMAN
+from coco.stream.entry import Entry
+from coco.stream.faults import Tally
+from coco.stream.fields import Fields, Record
+from coco.stream.source import Source
+from coco.text.normalise import Normalised, normalise
+from coco.training.settings import Settings
+
+COMMAND = "coco-train"
+VALID_SHARE = 0.15
+MAX_CLASSES = 1000
+# Real corpora repeat a stray text. More than this share of `valid` means that the files are wrong.
+TOLERATED_OVERLAP = 0.01
+_HELD_OUT_SPLITS = {"test", "testing", "valid", "validation", "val", "dev", "eval"}
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, slots=True)
+class Example:
+    text: Normalised
+    label: str
+    group: str
+    stratum: str  # the value of --balance
+    split: str
+    graph: Any
+
+
+@dataclass(frozen=True)
+class Corpus:
+    classes: list[str]  # `human`, if there is one, comes first
+    train: list[Example]
+    valid: list[Example]
+    calibration: list[Normalised]
+
+    @property
+    def has_human(self) -> bool:
+        return self.classes[0] == HUMAN
+
+    def labels(self, examples: Sequence[Example]) -> NDArray[np.int64]:
+        numbers = {name: number for number, name in enumerate(self.classes)}
+        return np.array([numbers[example.label] for example in examples], np.int64)
+
+    def valid_sample(self, size: int) -> list[Example]:
+        """Up to `size` texts of `valid` (0: all), in their classes' proportions but with every class present."""
+        if not size or len(self.valid) <= size:
+            return self.valid
+        counts, taken = Counter(example.label for example in self.valid), Counter[str]()
+        ranked = []
+        for index in np.random.default_rng(0).permutation(len(self.valid)).tolist():
+            label = self.valid[index].label
+            ranked.append((taken[label] / counts[label], index))
+            taken[label] += 1
+        return [self.valid[index] for _, index in sorted(ranked)[: max(size, len(counts))]]
+
+    def digest(self) -> str:
+        digest = hashlib.sha256()
+        for part in (self.train, self.valid):
+            for example in part:
+                digest.update(repr((example.label, example.stratum, example.text.text)).encode())
+            digest.update(b"|")
+        return digest.hexdigest()[:16]
+
+
+def readable_text(fields: Fields, record: Record) -> Normalised:
+    text = normalise(fields.text(record))
+    if not text.text:
+        raise RecordError("the text is empty.")
+    return text
+
+
+def read_human_texts(source: Source, tally: Tally, command: str) -> list[Normalised]:
+    """Texts to calibrate on. A record without a label is taken to be human; one labelled machine is left out."""
+    fields = source.fields
+
+    def convert(entry: Entry) -> Normalised | None:
+        labelled = fields.get(entry.record, fields.label_field) not in (None, "")
+        return None if labelled and fields.label(entry.record) != HUMAN else readable_text(fields, entry.record)
+
+    texts = list(tally.sift(source.read(command), convert, strict=source.strict))
+    if machines := texts.count(None):
+        log.info("left out %s texts labelled machine: calibration takes human texts only.", f"{machines:,}")
+    return [text for text in texts if text is not None]
+
+
+def load_corpus(
+    source: Source, valid_paths: Sequence[Path], calibration_paths: Sequence[Path], settings: Settings, tally: Tally
+) -> Corpus:
+    train = list(_examples(source, settings, tally))
+    _check_split_field(train)
+    classes = _classes(train, settings)
+    calibration = read_human_texts(source.with_paths(calibration_paths), tally, COMMAND) if calibration_paths else []
+    if (calibration_paths or settings.calibration_share) and classes[0] != HUMAN:
+        raise UsageError("calibration needs a class called human. Name it with --human-label.")
+
+    set_aside = [_is_set_aside(example.group, settings.calibration_share) for example in train]
+    calibration += [each.text for each, aside in zip(train, set_aside, strict=True) if aside and each.label == HUMAN]
+    train = [example for example, aside in zip(train, set_aside, strict=True) if not aside]
+
+    if valid_paths:
+        valid = list(_examples(source.with_paths(valid_paths), settings, tally))
+        train = _without_overlap(train, valid)
+    else:
+        columns = [each.group for each in train], [each.text.text for each in train], [each.label for each in train]
+        kept, held = split_indices(*columns, [1 - VALID_SHARE, VALID_SHARE], settings.seed)
+        train, valid = [train[index] for index in kept], [train[index] for index in held]
+    _check_coverage(classes, train, valid)
+
+    if calibration:
+        used = {fingerprint(example.text.text) for example in (*train, *valid)}
+        fresh = [text for text in calibration if fingerprint(text.text) not in used]
+        if len(fresh) < len(calibration):
+            log.warning("left out %d calibration texts that training also uses.", len(calibration) - len(fresh))
+        calibration = fresh
+    return Corpus(classes, train, valid, calibration)
+
+
+def _examples(source: Source, settings: Settings, tally: Tally) -> Iterator[Example]:
+    fields = source.fields
+    class_map = ClassMap.load(settings.class_map) if settings.class_map else None
+    exclusions = [rule.split("=", 1) for rule in settings.exclude]
+
+    def class_of(record: Record) -> str:
+        if settings.target == "label":
+            return fields.label(record)
+        name = (
+            fields.generator(record)
+            if settings.target == "generator"
+            else fields.category(record, settings.target, "--target")
+        )
+        if name.casefold() in (HUMAN, (fields.human_label or HUMAN).casefold()):
+            name = HUMAN
+        return class_map.map(name) if class_map else name
+
+    def convert(entry: Entry) -> Example | None:
+        record = entry.record
+        if any(str(fields.get(record, name, "")) == value for name, value in exclusions):
+            return None
+        text = readable_text(fields, record)
+        try:
+            label = class_of(record)
+        except RecordError as error:
+            # Skipping would train on whatever part of the data happens to be spelt as expected.
+            raise UsageError(f"{entry.where}: {error} Nothing was trained.") from error
+        stratum = fields.category(record, settings.balance, "--balance") if settings.balance else ""
+        # The rules are so quick that keeping their graphs in memory would not pay.
+        graph = None if settings.ner == "rules" else record.get("graph")
+        split = str(fields.get(record, "split", "")).strip().casefold()
+        return Example(text, label, fields.group(record), stratum, split, graph)
+
+    return filter(None, tally.sift(source.read(COMMAND), convert, strict=source.strict))
+
+
+def _is_set_aside(group: str, share: float) -> bool:
+    """Decided by the group alone, so that two models trained on one corpus set the same texts aside."""
+    return int.from_bytes(hashlib.sha256(group.encode()).digest()[:4]) < share * 2**32
+
+
+def _classes(train: Sequence[Example], settings: Settings) -> list[str]:
+    classes = sorted({example.label for example in train}, key=lambda name: (name != HUMAN, name))
+    if not classes:
+        raise UsageError("there are no training texts.")
+    if len(classes) == 1:
+        raise UsageError(f"the training texts have only one class, {classes[0]!r}. Add texts of another.")
+    if len(classes) > MAX_CLASSES:
+        raise UsageError(f"--target {settings.target} has {len(classes):,} classes, over the limit of {MAX_CLASSES:,}.")
+    if settings.detect_first and classes[0] != HUMAN:
+        raise UsageError("--detect-first needs a class called human. Name it with --human-label.")
+    return classes
+
+
+def _check_split_field(train: Sequence[Example]) -> None:
+    splits = {example.split for example in train} - {""}
+    if (held_out := sorted(splits & _HELD_OUT_SPLITS)) and len(splits) > 1:
+        remedy = " ".join(f"--exclude split={name}" for name in held_out)
+        raise UsageError(f"the split field mixes {' with '.join(sorted(splits))}. Train on one part: {remedy}.")
+
+
+def _without_overlap(train: list[Example], valid: Sequence[Example]) -> list[Example]:
+    held = {fingerprint(example.text.text) for example in valid}
+    prints = [fingerprint(example.text.text) for example in train]
+    shared = len(held.intersection(prints))
+    if shared > TOLERATED_OVERLAP * len(held):
+        raise UsageError(
+            f"{shared:,} of the {len(held):,} texts of --valid are shared with the training data, so validation would "
+            "flatter the model. Split the corpus with coco-split."
+        )
+    if shared:
+        log.warning("%d texts of --valid are shared with the training data; training leaves them out.", shared)
+    return [example for example, mark in zip(train, prints, strict=True) if mark not in held]
+
+
+def _check_coverage(classes: Sequence[str], train: Sequence[Example], valid: Sequence[Example]) -> None:
+    trained, validated = ({example.label for example in part} for part in (train, valid))
+    if untrained := sorted({*classes, *validated} - trained):
+        raise UsageError(f"no training text is left for {', '.join(untrained[:5])}. Add some, or use --exclude.")
+    if len(validated) < 2:
+        raise UsageError("validation needs texts of two classes. Give more groups of texts, or --valid FILE.")
+    if unchecked := sorted(trained - validated):
+        log.warning("validation has no text of %s.", ", ".join(unchecked[:5]))

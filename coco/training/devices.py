@@ -1,0 +1,41 @@
+"""Setting Accelerate up: precision, threads and trackers."""
+
+import os
+from pathlib import Path
+
+import torch
+from accelerate import Accelerator, PartialState
+from accelerate.tracking import get_available_trackers
+
+from coco.errors import UsageError
+from coco.network.hardware import choose_precision
+from coco.stream.job import Worker
+from coco.training.settings import Settings
+
+
+def start_accelerator(settings: Settings, logs: Path) -> tuple[Accelerator, str]:
+    """Return the accelerator and the precision of the encoder."""
+    if missing := set(settings.log_with) - {str(tracker) for tracker in get_available_trackers()}:
+        raise UsageError(f"the tracker {', '.join(sorted(missing))} is not installed. Install it with pip.")
+    launched_with = os.environ.get("ACCELERATE_MIXED_PRECISION")
+    # The launcher leaves torch one thread unless it is told otherwise.
+    if launched_with is not None and os.environ.get("OMP_NUM_THREADS") == "1":
+        torch.set_num_threads(Worker(count=int(os.environ.get("LOCAL_WORLD_SIZE", 1))).threads)
+
+    device = PartialState(cpu=os.environ.get("ACCELERATE_USE_CPU", "").lower() in ("1", "true")).device
+    precision = settings.precision
+    if precision == "auto" and launched_with not in (None, "no"):
+        precision = str(launched_with)
+    elif precision == "auto" and device.type != "cpu":
+        precision = "fp32"
+    else:
+        precision = choose_precision(precision, device)
+    if precision == "fp16" and device.type == "cpu":
+        raise UsageError("training in fp16 needs a GPU. Use bf16, or leave the precision to coco-train.")
+    accelerator = Accelerator(
+        cpu=device.type == "cpu",
+        mixed_precision="no" if precision in ("fp32", "int8") else precision,
+        log_with=list(settings.log_with) or None,
+        project_dir=logs if settings.log_with else None,
+    )
+    return accelerator, precision

@@ -1,0 +1,161 @@
+"""A whole training run: fit a method, fit what scoring needs on `valid`, calibrate, and publish the folder."""
+
+import logging
+import os
+import shutil
+from collections.abc import Callable
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from coco import __version__
+from coco.errors import UsageError
+from coco.methods import method_class
+from coco.methods.protocol import Runtime, Task
+from coco.scoring import blend
+from coco.scoring.attribution import Attribution, fit_sharpness
+from coco.scoring.calibrating import Sample, calibrate, fill_bands, score_all
+from coco.scoring.folder import BLEND, DESCRIPTION, HUMAN, MACHINE, Destination, ModelFolder
+from coco.scoring.model import Model, load_method
+from coco.scoring.scaling import fit_scaling
+from coco.training.data import Corpus
+from coco.training.settings import LOOP_OPTIONS, Settings
+from coco.training.validation import validation_figures
+
+# Of `valid`, for the few numbers that are fitted on it: more would only take longer.
+FITTING_TEXTS = 1000
+BLEND_SHARES = np.linspace(0, 0.9, 10)
+
+log = logging.getLogger(__name__)
+
+
+def check_start(settings: Settings, destination: Destination, resume: bool, overwrite: bool) -> None:
+    """All that can be refused before the data is read."""
+    if not (resume and (destination.path / DESCRIPTION).exists()):
+        destination.check(overwrite)
+    if (destination.workshop / "state.pt").exists() and not (resume or overwrite):
+        raise UsageError(
+            f"{destination.workshop} holds an unfinished run. Carry it on with --resume, or drop it with --overwrite."
+        )
+    if not os.access(next(folder for folder in destination.path.parents if folder.exists()), os.W_OK):
+        raise UsageError(f"cannot write to {destination.path.parent}. Choose another -o.")
+    idle = [name for name in LOOP_OPTIONS if getattr(settings, name) != getattr(Settings, name)]
+    if idle and settings.method != "coco":
+        log.warning("--method %s has no use for: %s.", settings.method, ", ".join(idle).replace("_", "-"))
+
+
+def train(
+    corpus: Corpus,
+    settings: Settings,
+    destination: Destination,
+    *,
+    resume: bool,
+    overwrite: bool,
+    report: Callable[[dict[str, Any]], None],
+    progress: bool,
+) -> None:
+    asked = {"data": corpus.digest(), "options": _portable(settings, changed_only=True)}
+    if resume and (destination.path / DESCRIPTION).exists() and not destination.workshop.exists():
+        if asked.items() <= ModelFolder.open(destination.path).training.items():
+            log.info("%s is already complete.", destination.path)
+            return
+    destination.check(overwrite)
+    origin = ModelFolder.open(settings.start_from) if settings.start_from else None
+    if origin and settings.method != "coco":
+        raise UsageError("--from adapts coco models only. To build on another kind, use --blend.")
+    partner = _partner(settings, origin, corpus)
+    uncertain_when = origin.uncertain_when if origin else []
+    calibrating = corpus.calibration or settings.calibration_share or settings.fpr
+    sample = Sample(corpus.calibration, uncertain_when, settings.fpr) if calibrating else None
+
+    task = Task(corpus, settings, destination.workshop, resume, report, progress)
+    method = method_class(settings.method).fit(task)
+    if int(os.environ.get("RANK", 0)):
+        return
+    draft = destination.draft()
+    draft.mkdir()
+    counts = {"train_texts": len(corpus.train), "valid_texts": len(corpus.valid), "coco": __version__}
+    training = _portable(task.settings, changed_only=False) | counts | asked
+    folder = ModelFolder(draft, destination.path.name, settings.method, corpus.classes, method.save(draft), training)
+    folder.uncertain_when = uncertain_when
+    del method
+
+    figures = _fit_on_valid(folder, partner, task)
+    if sample:
+        folder.calibration = asdict(calibrate(Model(folder, Runtime()), sample, settings.headroom, progress))
+        folder.uncertain_when = sample.uncertain_when
+    if settings.method != "coco":
+        report({"epoch": 1, **figures})
+    destination.publish(folder, overwrite)
+    log.info("saved %s; its balanced accuracy on valid is %.3f.", folder.path, figures["valid_balanced_accuracy"])
+
+
+def _portable(settings: Settings, changed_only: bool) -> dict[str, Any]:
+    """Settings as JSON. Models get passed around, so a path is cut down to its last part."""
+    kept = {}
+    for name, value in asdict(settings).items():
+        if value is not None and not (changed_only and value == getattr(Settings, name)):
+            is_path = name in ("encoder", "start_from", "blend", "class_map") and Path(value).exists()
+            kept[name] = Path(value).name if is_path else list(value) if isinstance(value, tuple) else value
+    return kept
+
+
+def _partner(settings: Settings, origin: ModelFolder | None, corpus: Corpus) -> ModelFolder | None:
+    if settings.blend:
+        partner = ModelFolder.open(settings.blend)
+        blend.check_partner(partner, corpus.classes)
+        return partner
+    if origin and origin.blend_share and blend.fits(inherited := ModelFolder.open(origin.path / BLEND), corpus.classes):
+        return inherited
+    if settings.blend_share:
+        raise UsageError("--blend-share needs a model to blend with: add --blend.")
+    return None
+
+
+def _fit_on_valid(folder: ModelFolder, partner: ModelFolder | None, task: Task) -> dict[str, Any]:
+    """Scores `valid` with the model as saved, so that what is fitted suits what users will run."""
+    corpus, settings = task.corpus, task.settings
+    examples = corpus.valid_sample(FITTING_TEXTS)
+    model = Model(folder, Runtime())
+    # Only detection is scaled by length, so only it needs crops.
+    items = fill_bands([example.text for example in examples], len(examples) // 2 if corpus.has_human else 0)
+    scores = score_all(model, [text for _, text in items], "fitting on valid", task.progress)
+    kept = [(place, scored) for place, scored in enumerate(scores) if scored]
+    labels = corpus.labels([examples[items[place][0]] for place, _ in kept])
+    readings, words = [scored.reading for _, scored in kept], np.array([scored.words for _, scored in kept])
+    uncropped = sum(place < len(examples) for place, _ in kept)
+
+    if partner:
+        second_opinion = blend.partner_logits(load_method(partner, Runtime()), len(corpus.classes))
+        size = model.method.window_tokens
+        others = [second_opinion([window.text for window in each.whole.split(size)]) for each in readings]
+
+        def mixed(share: float) -> list[Any]:
+            return [
+                replace(each, window_logits=(1 - share) * each.window_logits + share * other)
+                for each, other in zip(readings, others, strict=True)
+            ]
+
+        def loss(share: float) -> float:
+            return fit_sharpness(np.array([each.logits for each in mixed(share)[:uncropped]]), labels[:uncropped])[1]
+
+        given = settings.blend_share
+        folder.blend_share = round(float(min(BLEND_SHARES, key=loss)), 2) if given is None else given
+        readings = mixed(folder.blend_share)
+        if folder.blend_share:
+            _embed(partner, folder.path / BLEND)
+
+    logits = np.array([each.logits for each in readings[:uncropped]])
+    if corpus.has_human and 0 in labels:
+        folder.scaling = fit_scaling(np.array([each.margin for each in readings]), labels > 0, words)
+    if corpus.classes != [HUMAN, MACHINE]:
+        folder.attribution = asdict(Attribution.fit(readings[:uncropped], labels[:uncropped]))
+    return validation_figures(logits, labels[:uncropped], settings.detect_first)
+
+
+def _embed(partner: ModelFolder, target: Path) -> None:
+    """A copy, so that the blend stays as it is when the partner is retrained. Its own thresholds play no part."""
+    shutil.rmtree(target, ignore_errors=True)
+    replace(partner.copy_to(target), scaling=[], calibration=None, attribution=None).write()

@@ -1,0 +1,135 @@
+"""Everything that decides what a training run makes. None means: as the preset has it."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+ROBERTA = "FacebookAI/roberta-base"
+
+_GPU: dict[str, Any] = {
+    "layers": 0,
+    "frozen_layers": 0,
+    "lora_rank": 16,
+    "dropout": True,
+    "pooling": "mean",
+    "min_tokens": 32,
+    "max_tokens": 512,
+    "batch_size": 16,
+    "keys_per_step": 0,
+    "bank_size": 4096,
+    "learning_rate": 3e-4,
+    "head_learning_rate": 1e-3,
+    "schedule": "linear",
+    "momentum": None,
+    "epochs": 8,
+    "epoch_size": 0,
+    "valid_size": 0,
+}
+PRESETS: dict[str, dict[str, Any]] = {
+    "gpu": _GPU,
+    "cpu": _GPU
+    | {
+        "layers": 4,
+        "dropout": False,
+        "max_tokens": 192,
+        "batch_size": 8,
+        "keys_per_step": 2,
+        "bank_size": 256,
+        "learning_rate": 1e-3,
+        "epochs": 2,
+        "epoch_size": 12_000,
+        "valid_size": 400,
+    },
+    "paper": _GPU
+    | {
+        "lora_rank": 0,
+        "pooling": "first",
+        "min_tokens": 0,
+        "batch_size": 8,
+        "bank_size": 65_536,
+        "learning_rate": 1e-5,
+        "head_learning_rate": 1e-5,
+        "schedule": "constant",
+        "momentum": 0.999,
+        "epochs": 20,
+    },
+}
+
+
+@dataclass(frozen=True)
+class Settings:
+    # The task
+    method: str = "coco"
+    target: str = "label"
+    class_map: str | None = None
+    exclude: tuple[str, ...] = ()
+    balance: str | None = None
+    detect_first: bool = False
+    augment: float = 0.0
+    seed: int = 0
+    # The model
+    start_from: str | None = None
+    encoder: str | None = None
+    revision: str | None = None
+    ner: str = "rules"
+    inner: str = "all"
+    layers: int | None = None
+    frozen_layers: int | None = None
+    lora_rank: int | None = None
+    dropout: bool | None = None
+    pooling: str | None = None
+    min_tokens: int | None = None
+    max_tokens: int | None = None
+    # The loop
+    preset: str | None = None
+    precision: str = "auto"
+    epochs: int | None = None
+    minutes: float | None = None
+    epoch_size: int | None = None
+    valid_size: int | None = None
+    patience: int = 3
+    batch_size: int | None = None
+    learning_rate: float | None = None
+    head_learning_rate: float | None = None
+    schedule: str | None = None
+    weight_decay: float = 0.01
+    alpha: float = 0.6
+    tau: float = 0.2
+    momentum: float | None = None
+    keys_per_step: int | None = None
+    bank_size: int | None = None
+    log_with: tuple[str, ...] = ()
+    checkpoint_seconds: float = 60.0
+    # After the method is fitted
+    blend: str | None = None
+    blend_share: float | None = None
+    calibration_share: float = 0.0
+    fpr: float | None = None
+    headroom: float = 1.0
+
+    def with_defaults(self, defaults: dict[str, Any]) -> "Settings":
+        return replace(self, **{name: value for name, value in defaults.items() if getattr(self, name) is None})
+
+    def with_preset(self, on_cpu: bool) -> "Settings":
+        preset = self.preset or ("cpu" if on_cpu else "gpu")
+        defaults = PRESETS[preset] | {"preset": preset, "encoder": ROBERTA}
+        if self.minutes is not None:
+            del defaults["epochs"]
+        return self.with_defaults(defaults)
+
+
+# These may differ between a run and its resumption.
+LOOP_IGNORES = ("log_with", "checkpoint_seconds", "blend", "blend_share", "fpr", "headroom")
+# Only methods that train in the loop read these.
+LOOP_OPTIONS = (
+    *_GPU,
+    "preset",
+    "minutes",
+    "encoder",
+    "revision",
+    "ner",
+    "inner",
+    "alpha",
+    "tau",
+    "patience",
+    "log_with",
+)
