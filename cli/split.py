@@ -14,6 +14,7 @@ from coco.stream.source import Source
 from .command import command, running
 from .filtering import explain_waiting
 from .measuring import class_map_option
+from .model_options import overwrite_option
 from .options import POSITIVE, format_option, input_options
 from .reporting import Table, write_report
 
@@ -60,7 +61,7 @@ def _share(_: click.Context, __: click.Parameter, share: float | None) -> float 
     type=click.Path(file_okay=False, path_type=Path),
     help="The folder for train.jsonl, valid.jsonl and test.jsonl. Bad records go to errors.jsonl there.",
 )
-@click.option("--overwrite", is_flag=True, help="Replace an earlier split in that folder.")
+@overwrite_option
 @click.option(
     "--shares",
     default="7:1:2",
