@@ -185,10 +185,10 @@ def test_a_spacy_pipeline_without_entities_is_refused(tmp_path):
 
 
 def test_a_hub_model_reads_past_its_512_tokens():
-    text = "Angela Merkel spoke. " + "It was a long and quiet day. " * 70 + "Then she flew to **Lisbon**."
+    text = "Angela Merkel spoke. " + "She ran, " + "(on), " * 180 + "to **Lisbon**."
     assert names_in(Parser(GraphSettings(ner="hf:dslim/bert-base-NER")), text) == ["Angela Merkel", "Lisbon"]
 
 
 def test_a_hub_model_that_tags_nothing_is_refused():
     with pytest.raises(UsageError, match="not trained to tag entities"):
-        graph_of(Parser(GraphSettings(ner="hf:sentence-transformers/all-MiniLM-L6-v2")), STORY)
+        graph_of(Parser(GraphSettings(ner="hf:gpt2")), STORY)

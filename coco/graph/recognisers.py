@@ -10,6 +10,8 @@ from .settings import HUB_PREFIX
 
 # The graph's nodes are names. These are the labels that OntoNotes has for other things.
 _NOT_NAMES = frozenset({"CARDINAL", "DATE", "MONEY", "ORDINAL", "PERCENT", "QUANTITY", "TIME"})
+# Even a sentence is cut here, so that a model's memory does not grow with a text that has no spaces.
+_LONGEST_PASSAGE = 10_000
 
 
 class Recogniser(Protocol):
@@ -29,23 +31,21 @@ def load_recogniser(name: str, threads: int | None = None) -> Recogniser:
 
 
 def _passages(sentences: list[Span], size: int) -> Iterator[Span]:
-    """Runs of whole sentences of at most `size` characters, so that a model's memory does not grow with the text."""
+    """Runs of whole sentences of at most `size` characters, or one longer sentence."""
     start = end = 0
     for sentence_start, sentence_end in sentences:
         if sentence_end - start > size and end > start:
             yield start, end
             start = sentence_start
-        while sentence_end - start > size:
-            yield start, start + size
-            start += size
+        while sentence_end - start > _LONGEST_PASSAGE:
+            yield start, start + _LONGEST_PASSAGE
+            start += _LONGEST_PASSAGE
         end = sentence_end
     if end > start:
         yield start, end
 
 
 class SpacyRecogniser:
-    _PASSAGE_CHARACTERS = 10_000
-
     def __init__(self, name: str) -> None:
         import spacy
 
@@ -61,7 +61,7 @@ class SpacyRecogniser:
             raise UsageError(f"--ner {name}: this spaCy pipeline finds no entities. Choose one with an ner component.")
 
     def names(self, text: str, sentences: list[Span]) -> Iterator[Span]:
-        for start, end in _passages(sentences, self._PASSAGE_CHARACTERS):
+        for start, end in _passages(sentences, _LONGEST_PASSAGE):
             with self._pipeline.memory_zone():  # or the vocabulary keeps every word that it has seen
                 found = self._pipeline(text[start:end]).ents
                 spans = [(name.start_char, name.end_char) for name in found if name.label_ not in _NOT_NAMES]
@@ -69,7 +69,8 @@ class SpacyRecogniser:
 
 
 class HubRecogniser:
-    _PASSAGE_CHARACTERS = 20_000
+    # Taggers are trained on single sentences. Given 512 tokens at once, BERT breaks up names and misses others.
+    _PASSAGE_CHARACTERS = 500
     _OVERLAP_TOKENS = 64
 
     def __init__(self, name: str, threads: int | None) -> None:
