@@ -1,6 +1,7 @@
 """The options and manners that the commands which ask a language model to write have in common."""
 
 import math
+import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +13,7 @@ from coco.stream.job import Job
 from coco.stream.sink import Sink
 from coco.stream.source import Source
 
-from .command import say, warn
+from .command import say, shows_progress, warn
 from .filtering import run_filter
 from .options import POSITIVE, Callback, with_options
 
@@ -97,9 +98,15 @@ def models_from(sink: Sink, llms: tuple[str, ...], base_url: str | None, batch_s
 
 def run_with_models(job: Job, models: "Models", source: Source, sink: Sink) -> None:
     """However the run ends, it reports the tokens used and says where paid replies are kept."""
+    from tqdm import tqdm
+
     journal = models.journal
+    # A bar would be drawn across the records where those go to the terminal too.
+    hidden = not shows_progress() or (sys.stdout.isatty() and not (sink.path or sink.folder))
     try:
-        tally = run_filter(job, source, sink)
+        with tqdm(desc="writing", unit=" tokens", leave=False, disable=hidden) as bar:
+            models.advance = bar.update
+            tally = run_filter(job, source, sink)
         models.raise_failure()
         if journal and not tally.bad:
             journal.discard()

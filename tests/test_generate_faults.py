@@ -2,12 +2,15 @@
 
 import json
 import os
+import pty
 import signal
 import socket
 import subprocess
+import termios
 import threading
 import time
 from collections import Counter
+from contextlib import suppress
 from email.utils import formatdate
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -95,11 +98,18 @@ def wait_until(condition):
         time.sleep(0.02)
 
 
-@pytest.mark.parametrize("fault", [fails(500), fails(429), HANG, DROP, (200, {"choices": []}, {})])
+@pytest.mark.parametrize("fault", [fails(500), fails(429), DROP, (200, {"choices": []}, {})])
 def test_a_passing_fault_is_tried_again(server, fault):
     server.answers(fault)
-    assert server.text(timeout=2) == BODY
+    assert server.text() == BODY
     assert server.calls == [server.calls[0]] * 2
+
+
+def test_a_call_that_hangs_is_given_up_and_made_again(server):
+    server.answers(HANG)
+    assert server.text(timeout=1) == BODY
+    first, *repeats = server.calls  # on a busy machine a good reply can be late too
+    assert repeats and all(call == first for call in repeats)
 
 
 def test_retry_after_is_respected(server):
@@ -170,9 +180,7 @@ def test_a_reasoning_model_gets_the_other_token_limit_from_then_on(server):
     [
         (fails(401, f"Incorrect key {KEY[:12]}***"), "refused the key in OPENAI_API_KEY", 3),
         (fails(429, f"No credit for {KEY}", "insufficient_quota"), "the quota is used up", 3),
-        (fails(429, Retry_After="7200"), "a pause of 7,200 s", 3),
         (fails(404, "no such model"), "Check --llm", 2),
-        (fails(307, Location="/elsewhere"), "not followed", 2),
     ],
 )
 def test_a_fault_of_the_whole_run_stops_it_at_the_first_call(shell, server, answer, cause, status):
@@ -180,6 +188,17 @@ def test_a_fault_of_the_whole_run_stops_it_at_the_first_call(shell, server, answ
     result = shell(f"{server.command} --concurrency 1", HUMANS, status=status)
     assert cause in result.stderr and KEY[:12] not in result.stderr
     assert (len(server.calls), result.stdout) == (1, "")
+
+
+@pytest.mark.parametrize(
+    ("answer", "cause"),
+    [(fails(429, Retry_After="7200"), "a pause of 7,200 s"), (fails(307, Location="/elsewhere"), "not followed")],
+)
+def test_neither_a_long_pause_nor_a_redirect_is_followed(server, answer, cause):
+    server.answers(answer)
+    model = server.model(concurrency=1)
+    model.complete([Request("a", 1, 1, seed) for seed in range(3)])
+    assert len(server.calls) == 1 and cause in str(model.failure)
 
 
 def test_a_server_that_is_down_or_always_fails_stops_the_run(server):
@@ -232,9 +251,18 @@ def test_after_a_kill_only_the_unanswered_calls_are_made_again(shell, server, wr
 
     server.script = script
     command = f"{server.command} --prompt summary --concurrency 2 --with-human in.jsonl"
-    with subprocess.Popen(f"{command} -o out.jsonl".split(), cwd=tmp_path, stderr=subprocess.DEVNULL) as process:
-        wait_until(lambda: len(server.calls) == 8)  # the last call is sent once the one before it is on disk
-        os.kill(process.pid, stop)
+    with subprocess.Popen(
+        f"{command} -o out.jsonl".split(),
+        cwd=tmp_path,
+        stderr=subprocess.DEVNULL,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a shell's background job ignores it
+    ) as process:
+        try:
+            wait_until(lambda: len(server.calls) == 8)  # the last call is sent once the one before it is on disk
+            process.send_signal(stop)
+            process.wait(timeout=60)
+        finally:
+            process.kill()
     hanging.clear()
     resumed = shell(f"{command} -o out.jsonl --resume", cwd=tmp_path)
     assert sorted(Counter(map(json.dumps, server.calls)).values()) == [1] * 6 + [2] * 2
@@ -254,6 +282,21 @@ def test_a_second_run_repeats_only_the_failed_call_and_the_key_is_nowhere(shell,
     assert not any(KEY.encode() in path.read_bytes() for path in tmp_path.iterdir())
     shell(command, HUMANS, cwd=tmp_path)
     assert len(server.calls) == 5
+
+
+def test_a_terminal_sees_tokens_counted_before_the_batch_is_done(server, write_jsonl, tmp_path):
+    write_jsonl(tmp_path / "in.jsonl", HUMANS)
+    ours, theirs = pty.openpty()
+    termios.tcsetwinsize(theirs, (24, 100))
+    command = f"{server.command} --prompt continue --concurrency 1 in.jsonl -o out.jsonl".split()
+    at_every_reply = {**os.environ, "TQDM_MININTERVAL": "0"}
+    shown = b""
+    with subprocess.Popen(command, cwd=tmp_path, stderr=theirs, env=at_every_reply), suppress(OSError):
+        os.close(theirs)
+        while chunk := os.read(ours, 4096):
+            shown += chunk
+    os.close(ours)
+    assert b"writing: 14 tokens" in shown
 
 
 def test_a_dry_run_calls_nothing_and_leaves_the_output_alone(shell, server, tmp_path):

@@ -90,6 +90,13 @@ def test_a_sample_depends_on_its_seed_and_not_on_its_neighbours(gpt2):
     assert together[3] != together[1]
 
 
+def test_progress_is_told_at_every_step(gpt2, monkeypatch):
+    steps = []
+    monkeypatch.setattr(gpt2, "advance", steps.append)
+    gpt2.complete([REQUESTS[0], replace(REQUESTS[2], max_tokens=2)])
+    assert steps == [2, 2, 1, 1]
+
+
 def test_a_base_model_writes_past_its_context_but_cannot_read_past_it(gpt2, monkeypatch):
     monkeypatch.setattr(gpt2, "context", 10)
     too_long, reply = gpt2.complete([REQUESTS[1], Request("The weather today is", words=12, max_tokens=40, seed=1)])

@@ -1,11 +1,18 @@
 """What a language model is asked and what it answers, wherever it runs."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from typing import Protocol
 
 from ..errors import CocoError, RecordError
+
+# Told how many more tokens were written. A batch of records takes minutes, so counting those would show no life.
+Advance = Callable[[int], object]
+
+
+def unwatched(tokens: int) -> None:
+    pass
 
 
 def digest(*parts: object) -> str:

@@ -12,7 +12,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from ..errors import CocoError, RecordError, UsageError
 from ..hub import cached_first, load_pretrained
-from .backend import Reply, Request, Sampling, Usage
+from .backend import Advance, Reply, Request, Sampling, Usage, unwatched
 from .cleaning import without_reasoning
 from .decoding import growing_cache, sample_tokens
 
@@ -38,11 +38,12 @@ class Draft:
 class LocalModel:
     """The weights are loaded at the first request, so that a dry run needs only the tokenizer."""
 
-    def __init__(self, name: str, sampling: Sampling, batch_size: int) -> None:
+    def __init__(self, name: str, sampling: Sampling, batch_size: int, advance: Advance = unwatched) -> None:
         transformers.logging.set_verbosity_error()
         self.name = name
         self.sampling = replace(sampling, top_p=sampling.top_p or DEFAULT_TOP_P)
         self.batch_size = batch_size
+        self.advance = advance
         self.usage = Usage()
         self.failure: CocoError | None = None
         self.device = torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
@@ -174,6 +175,7 @@ class LocalModel:
             full = (mask.sum(1) >= self.context).tolist()
             for draft, token, context_full in zip(drafts, chosen.tolist(), full, strict=True):
                 self._append(draft, token, context_full)
+            self.advance(len(drafts))
             staying = [row for row, draft in enumerate(drafts) if not draft.finished and not full[row]]
             if len(staying) < len(drafts):
                 drafts = [drafts[row] for row in staying]

@@ -8,7 +8,7 @@ from typing import Any
 from ..errors import CocoError, RecordError, UsageError
 from ..stream.fields import Record
 from ..stream.job import Transform
-from .backend import Backend, Sampling
+from .backend import Advance, Backend, Sampling, unwatched
 from .journal import Journal
 from .server import Endpoint, ServerModel
 from .writing import Commission, write
@@ -26,6 +26,7 @@ class Models:
     endpoint: Endpoint | None = None
     journal: Journal | None = None
     batch_size: int = 32
+    advance: Advance = unwatched
     texts_written: int = field(default=0, init=False)
 
     def __post_init__(self) -> None:
@@ -35,10 +36,10 @@ class Models:
     @cached_property
     def backends(self) -> list[Backend]:
         if self.endpoint:
-            return [ServerModel(name, self.sampling, self.endpoint, self.journal) for name in self.names]
+            return [ServerModel(name, self.sampling, self.endpoint, self.journal, self.advance) for name in self.names]
         from .local import LocalModel
 
-        return [LocalModel(name, self.sampling, self.batch_size) for name in self.names]
+        return [LocalModel(name, self.sampling, self.batch_size, self.advance) for name in self.names]
 
     @property
     def texts_a_round(self) -> int:

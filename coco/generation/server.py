@@ -15,7 +15,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from ..errors import CocoError, RecordError, UsageError
-from .backend import Reply, Request, Sampling, Usage, digest
+from .backend import Advance, Reply, Request, Sampling, Usage, digest, unwatched
 from .journal import Journal
 
 LONGEST_WAIT = 900  # seconds; a server that asks for more has a daily limit, and the run is better resumed
@@ -84,10 +84,13 @@ def seconds_to_wait(retry_after: str) -> float | None:
 class ServerModel:
     follows_instructions = True
 
-    def __init__(self, name: str, sampling: Sampling, endpoint: Endpoint, journal: Journal | None) -> None:
+    def __init__(
+        self, name: str, sampling: Sampling, endpoint: Endpoint, journal: Journal | None, advance: Advance = unwatched
+    ) -> None:
         import openai
 
         self.name, self.sampling, self.endpoint, self.journal = name, sampling, endpoint, journal
+        self.advance = advance
         self.usage = Usage()
         self.failure: CocoError | None = None
         self._key = endpoint.key()
@@ -260,6 +263,7 @@ class ServerModel:
             self.usage.prompt_tokens += read
             self.usage.completion_tokens += written
             self.usage.uncounted += not counts
+            self.advance(written)
         refused = bool(choice["message"].get("refusal")) or reason == "content_filter"
         return Reply(text, cut_off=reason == "length", refused=refused)
 
