@@ -1,11 +1,10 @@
-"""Reading records for a command: as a filter, or to use them up."""
+"""Running a command as a filter."""
 
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
-from coco.stream.entry import Entry
 from coco.stream.faults import Tally
 from coco.stream.fields import Record
 from coco.stream.job import Job
@@ -16,8 +15,6 @@ from .command import running, say, shows_progress
 
 if TYPE_CHECKING:
     from coco.stream.process import Result
-
-T = TypeVar("T")
 
 
 def run_filter(
@@ -37,7 +34,7 @@ def run_filter(
     keep: write only the records whose field has this value, such as ("prediction.label", "machine").
     observe: called in this process, in order, with each good output record before `keep` and --drop. It does not
         see what an earlier run finished (--resume, --output-dir) or what a cluster does.
-    observed: the fields that `observe` needs, each under its dotted name. Naming them saves copying the texts.
+    observed: the fields that `observe` needs, each under its dotted name. It is given no others.
     write: False leaves the output, and `sink.path`, to the caller.
     """
     from coco.stream.formats import Layout
@@ -47,7 +44,7 @@ def run_filter(
     terminal = write and not (sink.path or sink.folder) and sys.stdout.isatty()
     form = sink.format_for(has_table=terminal and bool(columns))
     layout = Layout(form, sink.drop, keep, tuple((columns or {}).items()), terminal)
-    plan = Plan(job, source, layout if write else None, tuple(observed) if observe else None)
+    plan = Plan(job, source, layout if write else None, tuple(observed))
     running.tally.silent = terminal and form == "table" and not keep and sys.stderr.isatty()
     explain_waiting(source)
     with _progress(hidden=terminal) as advance:
@@ -60,16 +57,6 @@ def run_filter(
 
         run(plan, sink, running.tally, notify)
     return running.tally
-
-
-def read_usable(source: Source, convert: Callable[[Entry], T]) -> Iterator[T]:
-    """For a command that is not a filter: `convert` of each good entry.
-
-    Bad records, and those for which `convert` raises RecordError, are reported and counted in `running.tally.bad`,
-    and the command exits with 1 once it returns. If no record has a field that is asked for, it stops with one message.
-    """
-    explain_waiting(source)
-    return running.tally.sift(source.read(running.name), convert, strict=source.strict)
 
 
 def explain_waiting(source: Source) -> None:

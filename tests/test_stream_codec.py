@@ -47,6 +47,7 @@ def test_values_and_their_order_survive(record, ascii_only):
         (b'{"a": "caf\xe9"}', "--encoding"),
         (b'{"a": "open', "unterminated string starting at character 7"),
         (b'{"a": 1}{"a": 2}', "extra data at character 9"),
+        (b'{"a": 1}\r{"a": 2}', "ends with LF or CRLF"),
         (b"[1]", "a list, but a record is a JSON object"),
         pytest.param(b'{"a":' * 255 + b"1" + b"}" * 255, "limit of 254 levels", id="just-too-deep"),
         pytest.param(b"[" * 100_000 + b"]" * 100_000, "limit of 254 levels", id="far-too-deep"),

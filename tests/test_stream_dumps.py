@@ -21,7 +21,9 @@ TOY = shlex.join(COMMAND)
 
 
 def numbered(count, start=0):
-    return [{"id": n, "text": "word " * (n % 7) if n % 50 != 20 else None} for n in range(start, start + count)]
+    """Of every 50, one is bad, and one makes the toy filter wait while the file `hold` exists."""
+    special = {20: None, 30: "wait"}
+    return [{"id": n, "text": special.get(n % 50, "word " * (n % 7))} for n in range(start, start + count)]
 
 
 def content(path):
@@ -52,20 +54,23 @@ def workplace(tmp_path, monkeypatch, write_jsonl):
 
 @pytest.mark.parametrize(("name", "form"), [("out.jsonl", "jsonl"), ("out.csv.gz", "csv")])
 def test_killed_runs_end_as_an_unbroken_one(shell, name, form):
-    unbroken = shell(f"{TOY} in.jsonl --copies 2 --format {form}", status=1)
+    unbroken = shell(f"{TOY} --copies 2 --format {form} < in.jsonl", status=1)
     chance, output = random.Random(0), Path(name)
-    arguments = ["in.jsonl", "--copies", "2", "-o", name, "--resume"]
-    for _ in range(4):
+    arguments = ["--copies", "2", "-o", name, "--resume"]
+    lines = Path("in.jsonl").read_bytes().splitlines(keepends=True)
+    for given in (90, 180, 270, 360):
         before = size(output)
-        with subprocess.Popen([*COMMAND, *arguments, "--delay", "0.01"], stderr=subprocess.DEVNULL) as process:
+        # Each run has new records to write, and none can finish, since its input stays open.
+        with subprocess.Popen([*COMMAND, *arguments, "--delay", "0.002"], stdin=subprocess.PIPE, bufsize=0) as process:
+            process.stdin.write(b"".join(lines[:given]))
             wait_until(lambda before=before: size(output) > before)
-            time.sleep(chance.uniform(0, 0.1))
+            time.sleep(chance.uniform(0, 0.05))
             process.kill()
         assert process.returncode == -signal.SIGKILL
         with output.open("ab") as torn:
             torn.write(b'{"half a li')
     for _ in range(2):
-        resumed = shell(f"{TOY} {shlex.join(arguments)}", status=1)
+        resumed = shell(f"{TOY} {shlex.join(arguments)} < in.jsonl", status=1)
         assert content(output) == unbroken.stdout
         assert "resuming" in resumed.stderr
         assert "8 bad records; 400 read" in resumed.stderr
@@ -182,9 +187,13 @@ def test_output_dir_does_again_only_what_changed(shell, dump):
 
 
 def test_output_dir_never_shows_a_part_of_a_file(shell, dump):
-    with subprocess.Popen([*COMMAND, "dump", "--output-dir", "out", "--delay", "0.02"]) as process:
-        wait_until(lambda: size(Path("out/.a.jsonl.gz.coco-partial")))
-        process.kill()
+    Path("hold").touch()
+    with subprocess.Popen([*COMMAND, "dump", "--output-dir", "out"]) as process:
+        try:
+            wait_until(lambda: size(Path("out/.a.jsonl.gz.coco-partial")))
+        finally:
+            process.kill()
+    Path("hold").unlink()
     assert not Path("out/a.jsonl.gz").exists()
     shell(f"{TOY} dump --output-dir out", status=1)
     shell(f"{TOY} dump --output-dir unbroken", status=1)
@@ -205,19 +214,22 @@ def test_a_cluster_finishes_after_losing_a_worker(shell, tmp_path, write_jsonl):
             stack.callback(process.kill)
             return process
 
+        Path("hold").touch()
         launch("dask", "scheduler", "--port", "0", "--scheduler-file", "scheduler.json", *private)
         wait_until(lambda: size(Path("scheduler.json")))
         address = json.loads(Path("scheduler.json").read_text())["address"]
         options = ["--nthreads", "1", "--no-nanny", "--local-directory", "spill", *private]
         workers = [launch("dask", "worker", address, *options) for _ in range(2)]
         arguments = ["dump", "--output-dir", "out", "--cluster", address]
-        client = launch(*COMMAND, *arguments, "--delay", "0.01", stderr=subprocess.PIPE, text=True)
+        client = launch(*COMMAND, *arguments, stderr=subprocess.PIPE, text=True)
 
         def both_are_writing():
             return len(list(Path("out").glob(".*.jsonl.coco-partial"))) == 2
 
         wait_until(both_are_writing)
         workers[0].kill()
+        workers[0].wait()
+        Path("hold").unlink()
         _, errors = client.communicate(timeout=120)
         assert client.returncode == 1, errors
         assert "12 bad records; 600 read" in errors

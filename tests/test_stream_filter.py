@@ -11,12 +11,15 @@ import shlex
 import signal
 import subprocess
 import sys
+import tempfile
 import time
 from contextlib import suppress
 from pathlib import Path
 
 import psutil
 import pytest
+
+from coco.stream.formats import csv_text
 
 COMMAND = [sys.executable, str(Path(__file__).with_name("toy_filter.py"))]
 TOY = shlex.join(COMMAND)
@@ -50,11 +53,12 @@ def on_a_terminal(*arguments, stdin, **variables):
     ours, theirs = pty.openpty()
     environment = {**os.environ, "TERM": "xterm", "NO_COLOR": "", **variables}
     shown = b""
-    with start(*arguments, stdout=theirs, stderr=theirs, env=environment) as process:
-        os.close(theirs)
-        process.stdin.write(stdin.encode())
-        process.stdin.close()
-        with suppress(OSError):
+    # A file never pauses, so the records come as one batch however busy the machine is.
+    with tempfile.TemporaryFile() as file:
+        file.write(stdin.encode())
+        file.seek(0)
+        with start(*arguments, stdin=file, stdout=theirs, stderr=theirs, env=environment), suppress(OSError):
+            os.close(theirs)
             while chunk := os.read(ours, 4096):
                 shown += chunk
     os.close(ours)
@@ -132,8 +136,9 @@ def test_jobs_give_the_same_bytes_and_start_once_each(shell, tmp_path):
 
 
 @pytest.mark.parametrize("jobs", [1, 2])
-def test_a_job_that_gives_up_ends_the_run(shell, jobs):
-    finished = shell(f"{TOY} --jobs {jobs}", [*numbered(8), {"text": "give up"}], status=3)
+def test_a_job_that_gives_up_ends_the_run(shell, tmp_path, write_jsonl, jobs):
+    path = write_jsonl(tmp_path / "in.jsonl", [*numbered(8), {"text": "give up"}])
+    finished = shell(f"{TOY} {path} --jobs {jobs}", status=3)
     assert (len(finished.records), finished.stderr) == (8, "coco-toy: gave up.\n")
 
 
@@ -195,6 +200,21 @@ def test_csv_is_flat_loses_nothing_and_holds_no_formula(shell):
     assert rows[2:] == [
         ["-1", '\'=HYPERLINK("x")\nb', "2", "even", "", ""],
         ["", "' @a", "1", "odd", "", '{"late":[1]}'],
+    ]
+
+
+@pytest.mark.parametrize(
+    ("cell", "written"),
+    [("-3.5", "-3.5"), ("+1e-3", "+1e-3"), ("-2,5%", "-2,5%"), ("-1+A1", "'-1+A1"), ("- a", "'- a")],
+)
+def test_a_signed_number_is_no_formula(cell, written):
+    assert list(csv.reader([csv_text([[cell]])])) == [[written]]
+
+
+def test_a_result_saved_as_csv_is_replaced_by_the_next_run(shell):
+    saved = "text,count.words,count.parity,counter\none two,1,odd,kept\n"
+    assert shell(f"{TOY} --input-format csv --keep even", saved).records == [
+        {"text": "one two", "counter": "kept", "count": {"words": 2, "parity": "even"}}
     ]
 
 

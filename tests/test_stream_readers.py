@@ -24,6 +24,7 @@ from pypdf.generic import ContentStream, DictionaryObject, NameObject
 from coco.stream.codec import decode, encode
 from coco.stream.compression import COMPRESSIONS
 from coco.stream.readers.arrays import read_json
+from coco.stream.readers.documents import read_lines
 from coco.stream.readers.tables import read_table
 from coco.stream.source import Source
 
@@ -63,11 +64,11 @@ LAYOUTS = {
 }
 
 
-@pytest.mark.parametrize("layout", LAYOUTS)
 @given(records=RECORDS, size=st.integers(1, 40))
-def test_json_reads_the_same_wherever_the_chunks_end(layout, records, size):
-    items = read_json("f", cut(LAYOUTS[layout](records).encode(), size), 10_000)
-    assert [decode(item.content) for item in items] == records
+def test_json_reads_the_same_in_every_layout_wherever_the_chunks_end(records, size):
+    for layout, lay_out in LAYOUTS.items():
+        items = read_json("f", cut(lay_out(records).encode(), size), 10_000)
+        assert [decode(item.content) for item in items] == records, layout
 
 
 @given(
@@ -86,6 +87,17 @@ def test_csv_reads_the_same_in_every_dialect(rows, separator, ending, quoting, s
     data = ending.join(map(line, [("id", "text"), *rows])).encode()
     items = read_table("f", cut(data, size), 10_000, ",;\t|", ["text"])
     assert [item.content for item in items] == [{"id": a, "text": b} for a, b in rows if (a + b).strip()]
+
+
+@given(
+    lines=st.lists(st.tuples(st.sampled_from(["é", "a\u2028b", " "]), st.sampled_from(["\n", "\r\n", "\r"]))),
+    size=st.integers(1, 9),
+)
+def test_lines_of_prose_may_end_in_any_way(lines, size):
+    items = read_lines("f", cut("".join(map("".join, lines)).encode(), size), 100, "text")
+    assert [item.content for item in items] == [
+        {"id": f"f:{number}", "text": text} for number, (text, _) in enumerate(lines, 1) if text != " "
+    ]
 
 
 @pytest.mark.parametrize("kind", ["json", "jsonl", "csv", "tsv", "lines", "text", "parquet", "docx", "pdf"])
@@ -139,6 +151,12 @@ def test_boms_and_blank_lines_are_ordinary(read):
     assert results[2].startswith("a.jsonl:5: not valid JSON")
 
 
+@pytest.mark.parametrize("above", ["```json", "// exported on Monday"])
+def test_a_line_above_an_indented_array_gets_one_message(read, above):
+    [error] = read("a.json", f"{above}\n" + json.dumps([{"n": 1}, {"n": 2}], indent=2))
+    assert "Remove the comment or code fence" in error
+
+
 def test_stray_lines_before_the_records_are_only_bad_records(read):
     results = read("a.jsonl", 'Loading...\n{"n": 1}\n')
     assert results[0].startswith("a.jsonl:1: not valid JSON")
@@ -183,19 +201,20 @@ def test_csv_as_spreadsheets_save_it(read, content):
 
 def test_csv_columns(read):
     assert read("a.csv", "Text\nWell, yes; no\n") == [{"Text": "Well, yes; no"}]
+    assert read("a.csv", "Who, where, why?;text\nme;a, b") == [{"Who, where, why?": "me", "text": "a, b"}]
     assert read("a.csv", "essay\nfirst\nsecond\n") == [{"essay": "first"}, {"essay": "second"}]
     assert read("a.csv", ",q,q,text\n0,a,b") == [{"column_1": "0", "q": "a", "q_3": "b", "text": ""}]
     assert read("a.csv", "text,text\na,b") == ["a.csv: two columns are named 'text'. Rename one."]
 
 
 def test_a_bad_csv_row_is_named_by_its_line(read):
-    results = read("a.csv", b'id,text\n1,"two\nlines"\n2,a,b\n3,"Yes," he said\n4,caf\xe9\n5,fine\n6,"open')
+    results = read("a.csv", b'id,text\n1,"two\nlines"\n2,a,b\n3,"Yes," he said\n4,caf\xe9\n5,fine\n6,"open\n7,b')
     assert results[0] == {"id": "1", "text": "two\nlines"}
     assert results[1].startswith("a.csv:4: the row has more cells")
     assert results[2].startswith("a.csv:5: the row has a stray quote")
     assert results[3].startswith("a.csv:6: not valid UTF-8")
     assert results[4] == {"id": "5", "text": "fine"}
-    assert results[5].startswith("a.csv:8: the row has a stray quote")
+    assert results[5].startswith("a.csv:8-9: the row has a stray quote")
 
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le"])

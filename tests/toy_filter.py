@@ -3,6 +3,7 @@
 import os
 import time
 from dataclasses import dataclass
+from pathlib import Path
 
 import click
 from coco_cli.command import command, say
@@ -21,19 +22,23 @@ class CountWords:
     delay: float = 0
     batch_size: int = 8
     command = "coco-toy"
+    into = "count"
 
     def signature(self):
         return {"copies": self.copies}
 
     def start(self, worker):
         if log := os.environ.get("TOY_STARTS"):
-            with open(log, "a") as starts:  # noqa: PTH123
+            with Path(log).open("a") as starts:
                 starts.write(f"{os.getpid()} {worker.index} {worker.count}\n")
         return each_record(self.count)
 
     def count(self, record):
         text = self.fields.text(record)
         time.sleep(self.delay)
+        # A test holds a run in mid-file, for however long it needs, by making this file.
+        while text == "wait" and Path("hold").exists():
+            time.sleep(0.01)
         if text == "give up":
             raise CocoError("gave up.")
         words = len(text.split())

@@ -80,6 +80,9 @@ def _start_once(plan: Plan, settings: Record) -> Process:
     if _started is None or _started[0] != key:
         _started = None  # Frees the last model before the next is loaded.
         if plan.signature() != settings:
-            raise UsageError("a worker has another version of coco or of the model. Install the same on all.")
+            raise UsageError(
+                "a worker has another version of coco, or does not find the same model at that path. "
+                "Install the same on all, and keep the model on a shared file system."
+            )
         _started = key, plan.start(Worker())
     return _started[1]

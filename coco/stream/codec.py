@@ -78,7 +78,10 @@ def _decode_exactly(line: bytes) -> Any:
         raise WrongEncoding.of("utf-8") from None
     except json.JSONDecodeError as error:
         cause = error.msg.removesuffix(" at")
-        raise RecordError(f"not valid JSON: {cause[0].lower()}{cause[1:]} at character {error.pos + 1}.") from None
+        message = f"not valid JSON: {cause[0].lower()}{cause[1:]} at character {error.pos + 1}."
+        if cause == "Extra data":
+            message += " A line holds one record and nothing else, and ends with LF or CRLF."
+        raise RecordError(message) from None
     except RecursionError:
         raise RecordError(TOO_DEEP) from None
     except orjson.JSONEncodeError as error:

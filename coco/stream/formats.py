@@ -3,6 +3,7 @@
 import csv
 import io
 import os
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -15,6 +16,9 @@ from coco.stream.terminal import printable
 
 OTHER_FIELDS = "other_fields"
 MAX_CELL_CHARS = 60
+_FORMULA_START = re.compile(r"[\t\r]|\s*+[=+@-]")
+# Every value read from a table is a string, and -3.5 must come back as it went in.
+_SIGNED_NUMBER = re.compile(r"[+-][0-9.,]++([eE][+-]?[0-9]++)?%?")
 _STYLES = {"machine": "red", "human": "green", "uncertain": "yellow", "unknown": "yellow"}
 
 
@@ -164,7 +168,7 @@ def csv_text(lines: Iterable[Sequence[Any]]) -> str:
 
 
 def _spreadsheet_cell(value: Any) -> str:
-    if isinstance(value, str) and (value.startswith(("\t", "\r")) or value.lstrip().startswith(("=", "+", "-", "@"))):
+    if isinstance(value, str) and _FORMULA_START.match(value) and not _SIGNED_NUMBER.fullmatch(value):
         return "'" + value  # A spreadsheet would run it as a formula.
     return "" if value is None else spell(value)
 

@@ -28,7 +28,7 @@ class Worker:
 
 
 class Job(Protocol):
-    """A picklable description of a filter."""
+    """A picklable description of a filter. One that adds a field also has the attribute `into`, the field's name."""
 
     @property
     def command(self) -> str:

@@ -34,13 +34,13 @@ Process = Callable[[Batch], Result]
 class Plan:
     """Everything that a worker needs. With no `layout`, nothing is written.
 
-    `observed` names the fields of each good output record to hand back: None for no records, () for whole ones.
+    `observed` names the fields of each good output record to hand back.
     """
 
     job: Job
     source: Source
     layout: Layout | None
-    observed: tuple[str, ...] | None = None
+    observed: tuple[str, ...] = ()
 
     def signature(self) -> Record:
         """All that decides the output, other than the input itself, as it reads back from JSON."""
@@ -71,7 +71,7 @@ class Plan:
             result.read += 1
             result.faults += faults
             for output in outputs:
-                if self.observed is not None and not output.failed:
+                if self.observed and not output.failed:
                     result.observed.append(_only(output.record, self.observed))
                 if self.layout and (row := self.layout.row(output.record, output.where)) is not None:
                     result.rows.append(row)
@@ -85,6 +85,9 @@ class Plan:
             if self.source.strict and entries[-1].failed:
                 break
         good = [entry.record for entry in entries if not entry.failed]
+        if into := getattr(self.job, "into", None):
+            for record in good:
+                _drop_columns(record, into)
         answers = iter(transform(good) if good else ())
         for entry in entries:
             if entry.failed:
@@ -98,7 +101,11 @@ class Plan:
                 ]
 
 
+def _drop_columns(record: Record, field: str) -> None:
+    """In a CSV file an earlier result is columns such as `prediction.label`, which would hide the new one."""
+    for name in [name for name in record if name.startswith(f"{field}.")]:
+        del record[name]
+
+
 def _only(record: Record, names: tuple[str, ...]) -> Record:
-    if not names:
-        return record
     return {name: place[0][place[1]] for name in names if (place := locate(record, name))}

@@ -9,18 +9,18 @@ from coco.errors import RecordError
 from coco.stream.codec import WrongEncoding
 from coco.stream.entry import Item
 from coco.stream.readers import import_extra
-from coco.stream.readers.lines import Overlong, split_lines, too_long
+from coco.stream.readers.lines import Overlong, split_lines, too_long, with_line_feeds
 
 log = logging.getLogger(__name__)
 
 
 def read_lines(name: str, chunks: Iterable[bytes], limit: int, field: str) -> Iterator[Item]:
-    for number, line in enumerate(split_lines(chunks, limit), 1):
+    for number, line in enumerate(split_lines(with_line_feeds(chunks), limit), 1):
         where = f"{name}:{number}"
         try:
             if isinstance(line, Overlong):
                 raise too_long("line", limit)
-            if (text := plain_text(line.removesuffix(b"\r"))).strip():
+            if (text := plain_text(line)).strip():
                 yield Item(where, {"id": where, field: text}, len(line))
         except RecordError as error:
             yield Item(where, line, len(line), error)

@@ -31,6 +31,8 @@ def read_jsonl(name: str, chunks: Iterable[bytes], limit: int) -> Iterator[Item]
             break
     if len(strays) == len(held) and not all(map(_is_json, strays)):
         raise _other_format(b"\n".join(strays))
+    if strays and isinstance(last := held[-1].content, bytes) and last.strip() == b"{":
+        raise Misread("JSON spread over lines must start with [ or {. Remove the comment or code fence above it.")
     yield from held
     del held, strays
     yield from items

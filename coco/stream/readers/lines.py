@@ -38,6 +38,14 @@ class Gatherer:
         return Overlong(start)
 
 
+def with_line_feeds(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    """CRLF and CR become LF."""
+    after_return = False
+    for chunk in filter(None, chunks):
+        yield (chunk.removeprefix(b"\n") if after_return else chunk).replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        after_return = chunk.endswith(b"\r")
+
+
 def split_lines(chunks: Iterable[bytes], limit: int) -> Iterator[bytes]:
     """Lines without their LF. Nothing else ends a line: U+2028 may stand raw in a JSON string."""
     line = Gatherer(limit)

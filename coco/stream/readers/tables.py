@@ -37,7 +37,8 @@ def read_table(
         raise Misread(f"the header has a stray quote. {_QUOTING}") from None
     columns = _column_names(header, wanted)
     while True:
-        where = f"{name}:{lines.start_row()}"
+        first_line = lines.start_row()
+        where = f"{name}:{first_line}"
         try:
             cells = next(rows, None)
             if cells is None:
@@ -51,6 +52,9 @@ def read_table(
         except (csv.Error, RecordError) as error:
             cause = RecordError(f"the row has a stray quote. {_QUOTING}") if isinstance(error, csv.Error) else error
             raw = lines.row.take()
+            # A quote that is never closed takes in the rows below it, so the user must hear how far it ran.
+            if lines.number > first_line:
+                where += f"-{lines.number}"
             yield Item(where, raw, len(raw), cause)
             continue
         cells += [""] * (len(header) - len(cells))
@@ -67,7 +71,8 @@ class _Lines:
 
     def __init__(self, chunks: Iterable[bytes], limit: int) -> None:
         self._pieces = _pieces(chunks)
-        self._number = self._quotes = 0
+        self.number = self._quotes = 0
+        self._at_line_start = True
         self.row = Gatherer(limit)
         self.undecodable = False
 
@@ -75,11 +80,12 @@ class _Lines:
         """Returns the row's line number."""
         self.row.take()
         self._quotes, self.undecodable = 0, False
-        return self._number + 1
+        return self.number + 1
 
     def unread(self, lines: list[str]) -> None:
         self._pieces = chain((line.encode() for line in lines), self._pieces)
-        self._number -= len(lines)
+        self.number -= len(lines)
+        self._at_line_start = True
         self.start_row()
 
     def __iter__(self) -> "_Lines":
@@ -90,14 +96,14 @@ class _Lines:
         for piece in self._pieces:
             self.row.add(piece)
             self._quotes += piece.count(b'"')
+            self.number += self._at_line_start
+            self._at_line_start = piece.endswith((b"\n", b"\r"))
             fits = self.row.size <= self.row.limit
             if fits:
                 parts.append(piece)
-            if piece.endswith((b"\n", b"\r")):
-                self._number += 1
-                # A row that is too long is stepped over, to the first line end outside quotes.
-                if fits or self._quotes % 2 == 0:
-                    break
+            # A row that is too long is stepped over, to the first line end outside quotes.
+            if self._at_line_start and (fits or self._quotes % 2 == 0):
+                break
         if self.row.size > self.row.limit:
             raise too_long("row", self.row.limit)
         if not parts:
@@ -131,7 +137,7 @@ def _find_header(name: str, lines: _Lines, separators: str, wanted: set[str]) ->
         if not passed and (declared := re.fullmatch(r'"?sep=(.)"?\s*', line)):
             separators = declared[1]
             continue
-        separator, cells = _split(line, separators)
+        separator, cells = _split(line, separators, wanted)
         if not passed and not cells:
             continue
         if lines.undecodable and (not passed or len(cells) > 1):
@@ -152,11 +158,12 @@ def _find_header(name: str, lines: _Lines, separators: str, wanted: set[str]) ->
     return first
 
 
-def _split(line: str, separators: str) -> tuple[str, list[str]]:
-    """The separator that gives the most cells, and those of the cells that are not empty."""
+def _split(line: str, separators: str, wanted: set[str]) -> tuple[str, list[str]]:
+    """The separator that shows a wanted name, or else gives the most cells, and its cells that are not empty."""
     splits = {separator: next(csv.reader([line], delimiter=separator), []) for separator in _NO_SEPARATOR + separators}
-    best = max(splits, key=lambda separator: len(splits[separator]))
-    return best, [cell.strip(' "').casefold() for cell in splits[best] if cell.strip()]
+    names = {each: [cell.strip(' "').casefold() for cell in cells if cell.strip()] for each, cells in splits.items()}
+    best = max(splits, key=lambda each: (not wanted.isdisjoint(names[each]), len(splits[each])))
+    return best, names[best]
 
 
 def _column_names(header: list[str], wanted: Collection[str]) -> list[str]:
