@@ -47,7 +47,7 @@ class LocalModel:
         self.usage = Usage()
         self.failure: CocoError | None = None
         self.device = torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
-        self.tokenizer = cached_first(
+        self.tokenizer: Any = cached_first(
             name,
             lambda cached: AutoTokenizer.from_pretrained(name, local_files_only=cached, trust_remote_code=False),
             HOW_TO_NAME,
@@ -157,7 +157,7 @@ class LocalModel:
         tokens = torch.tensor([[0] * (width - len(window)) + window for window in windows], device=self.device)
         lengths = torch.tensor([len(window) for window in windows], device=self.device)
         mask = (torch.arange(width, device=self.device) >= width - lengths[:, None]).long()  # [drafts, tokens]
-        cache = growing_cache(self.model.config)
+        cache: Any = growing_cache(self.model.config)
         accepted = inspect.signature(self.model.forward).parameters
         cache_argument = min(CACHE_ARGUMENTS & accepted.keys())
         while drafts:

@@ -1,6 +1,6 @@
 """spaCy's English tokenizer, run once for each distinct word."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 from spacy.lang.en import English
 from spacy.util import compile_infix_regex
@@ -26,7 +26,7 @@ class Tokenizer:
 
     def _forget(self) -> None:
         # A bare vocabulary computes no attributes for its words. It keeps them all, so it is replaced now and then.
-        self._spacy = English(vocab=Vocab()).tokenizer
+        self._spacy = cast(Any, English(vocab=Vocab()).tokenizer)
         self._spacy.infix_finditer = compile_infix_regex([*English.Defaults.infixes, *_EXTRA_INFIXES]).finditer
         self._pieces: dict[str, tuple[str, ...]] = {}
 

@@ -44,9 +44,9 @@ def _twins() -> dict[str, str]:
 @lru_cache(maxsize=1 << 14)
 def latin_twin(letter: str) -> str | None:
     """The Latin letter that this one passes for, with the same accents."""
-    base, *accents = unicodedata.normalize("NFD", letter)
-    twin = _twins().get(base)
-    return twin and twin + "".join(accents)
+    decomposed = unicodedata.normalize("NFD", letter)
+    twin = _twins().get(decomposed[0])
+    return twin and twin + decomposed[1:]
 
 
 @lru_cache(maxsize=1 << 14)
