@@ -33,7 +33,7 @@ def main() -> None:
 
     print("| `--batch-size` | texts | seconds | tokens a second | speed-up |\n|---|---|---|---|---|")
     alone = None
-    for batch_size, count in ((1, 3), (Models.batch_size, len(humans))):
+    for batch_size, count in ((1, 2), (Models.batch_size, len(humans))):
         seconds, tokens = measure(options.llm, batch_size, humans[:count], options.words)
         alone = alone or tokens / seconds
         print(f"| {batch_size} | {count} | {seconds:.1f} | {tokens / seconds:.0f} | {tokens / seconds / alone:.1f} |")

@@ -13,7 +13,7 @@ from pathlib import Path
 
 BIN = Path(sys.executable).parent
 MODES = {"records": [], "`--summary --by label`": ["--summary", "--by", "label"]}
-REPEATS = (1, 8)
+REPEATS = (1, 6)
 
 
 def measure(*arguments: str | Path) -> tuple[float, float]:
