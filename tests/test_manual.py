@@ -1,5 +1,7 @@
 """Man pages and completions: current, readable, working in the real shells, and shipped."""
 
+import importlib.util
+import json
 import os
 import pty
 import re
@@ -7,6 +9,7 @@ import select
 import shutil
 import subprocess
 import sys
+import sysconfig
 import tomllib
 import zipfile
 from pathlib import Path
@@ -21,12 +24,18 @@ TYPED_AND_COMPLETED = [
     ("coco-parse --inner ch", "chain"),
     ("coco-parse --input-format=parq", "--input-format=parquet"),
     ("coco-parse --ner ru", "rules"),
+    ("coco-parse --ner hf:ds", "hf:dslim/bert-base-NER"),
     ("coco-parse --ner ess", "essay.txt"),
     ("coco-parse --strict ess", "essay.txt"),
     ("coco-parse my", "my notes.txt"),
     ("coco-parse -o ess", "essay.txt"),
     ("coco-parse --output-dir re", "results"),
     ("coco-parse --text-field ess", "ess"),
+    ("coco-predict -m fa", "fast"),
+    ("coco-predict -m res", "results"),
+    ("coco-predict --keep ma", "machine"),
+    ("coco train --method ng", "ngrams"),
+    ("coco train --no-dr", "--no-dropout"),
     ("coco sta", "stats"),
     ("coco stats --summ", "--summary"),
     ("coco stats --format cs", "csv"),
@@ -54,15 +63,19 @@ def test_coco_knows_every_installed_command(shell):
     scripts = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["scripts"]
     assert sorted(scripts) == ["coco", *(f"coco-{name}" for name in NAMES)]
     record = [{"text": "Alice met Bob."}]
-    assert shell("coco parse", record).stdout == shell("coco-parse", record).stdout
+    assert shell("coco predict -m fast", record).stdout == shell("coco-predict -m fast", record).stdout
     assert shell("coco parse --version").stdout == shell("coco-parse --version").stdout
 
 
-def test_help_loads_nothing_heavy(shell):
-    finished = shell("coco --help", env={"PYTHONPROFILEIMPORTTIME": "1"})
-    imported = {line.rpartition("|")[2].strip() for line in finished.stderr.splitlines()}
-    assert "click" in imported
-    assert not imported & {"torch", "spacy", "transformers", "numpy", "igraph", "rich", "openai"}
+@pytest.mark.parametrize("command", ["coco", *(f"coco-{name}" for name in NAMES)])
+def test_help_loads_no_library_but_click_and_orjson(shell, command):
+    finished = shell(f"{command} --help", env={"PYTHONPROFILEIMPORTTIME": "1"})
+    # What comes before `site` ends is Python's own start-up.
+    lines = finished.stderr.partition("| site\n")[2].splitlines()
+    imported = {line.rpartition("|")[2].strip().partition(".")[0] for line in lines}
+    installed = {name for name in imported - sys.stdlib_module_names if importlib.util.find_spec(name)}
+    assert installed - {"coco", "coco_cli"} == {"click", "orjson"}
+    assert finished.stdout.startswith(f"Usage: {command} ")
 
 
 @needs("man")
@@ -105,7 +118,8 @@ def test_pressing_tab(program, set_up, home):
         return found[1].rstrip("/")
 
     # The commands are replaced by functions that show the last word that they were given.
-    echo = 'coco() { printf "%s<%s>\\n" got "${@: -1}"; }; coco-parse() { coco "$@"; }'
+    echo = 'coco() { printf "%s<%s>\\n" got "${@: -1}"; }; coco-parse() { coco "$@"; }; '
+    echo += 'coco-predict() { coco "$@"; }'
     streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
     with subprocess.Popen(program, start_new_session=True, **streams, **home) as process:
         try:
@@ -128,7 +142,7 @@ def test_completion_in_fish(home):
         assert (first or typed.split()[-1]) == completed, typed
 
 
-def test_the_wheel_holds_every_module_page_and_completion(tmp_path):
+def test_the_wheel_holds_every_file_and_runs_outside_the_checkout(tmp_path):
     project = tmp_path / "project"
     for name in ("coco", "cli", "man", "completions"):
         shutil.copytree(ROOT / name, project / name, ignore=shutil.ignore_patterns("__pycache__"))
@@ -152,3 +166,10 @@ def test_the_wheel_holds_every_module_page_and_completion(tmp_path):
             f"share/fish/vendor_completions.d/{command}.fish",
         }
     assert not expected - shipped
+
+    zipfile.ZipFile(wheel).extractall(tmp_path / "site")
+    # Without `site`, the editable install cannot fill a gap in the wheel.
+    environment = {**os.environ, "PYTHONPATH": f"{tmp_path / 'site'}{os.pathsep}{sysconfig.get_path('purelib')}"}
+    predict = [sys.executable, "-S", "-c", "from coco_cli.predict import main; main()", "-m", "fast"]
+    scored = subprocess.check_output(predict, input=b'{"text": "A few words."}', cwd=tmp_path, env=environment)
+    assert json.loads(scored)["prediction"]["model"].startswith("fast-")

@@ -27,13 +27,18 @@ def _bash_function(command: Description) -> str:
     names = " ".join(name for flag in command.flags for name in flag.names)
     return f"""
 {_function(command)}() {{
-    local word=$2 flag=$3
-    # bash splits --flag=value into three words.
-    [[ $flag == = ]] && flag=${{COMP_WORDS[COMP_CWORD-2]}}
+    local word=$2 flag=$3 prefix=
+    # bash splits words at = and :, and replaces only the last part.
+    if [[ ${{COMP_LINE:0:COMP_POINT}} =~ \\ (-[a-z-]+)[\\ =]+([a-z]+:)[^\\ :]*$ ]]; then
+        flag=${{BASH_REMATCH[1]}} prefix=${{BASH_REMATCH[2]}} word=${{BASH_REMATCH[2]}}$2
+    elif [[ $flag == = ]]; then
+        flag=${{COMP_WORDS[COMP_CWORD-2]}}
+    fi
     COMPREPLY=()
     case $flag in
 {cases}        *) if [[ $word == -* ]]; then {_bash_words(names)}; else compopt -o default; fi ;;
     esac
+    COMPREPLY=("${{COMPREPLY[@]#"$prefix"}}")
 }}
 complete -F {_function(command)} {command.name}
 """

@@ -8,7 +8,7 @@ complete -c coco-train -l method -x -a 'coco ngrams forest' -d 'CoCo, hashed n-g
 complete -c coco-train -l target -r -a 'label generator' -d 'What to learn: label, generator or any field'
 complete -c coco-train -l class-map -r -a families -d 'Fold generator names into classes, by a TOML file of patterns; families is the bundled model'"'"'s'
 complete -c coco-train -l exclude -x -d 'Leave these records out'
-complete -c coco-train -l balance -x -d 'Within a class, draw rare values of this field more often'
+complete -c coco-train -l balance -x -d 'Even out how the classes differ in this field, such as domain'
 complete -c coco-train -l detect-first -d 'Put human against machine before telling generators apart'
 complete -c coco-train -l augment -x -d 'Of the texts, how many get words dropped, repeated or misspelt'
 complete -c coco-train -l seed -x -d 'For the split, the first weights and the order of the texts'
