@@ -77,7 +77,7 @@ _OPTIONS = [
     click.option(
         "--exclude", multiple=True, metavar="FIELD=VALUE", callback=_exclusions, help="Leave these records out."
     ),
-    _setting("--balance", str, "FIELD", "Within a class, draw rare values of this field more often."),
+    _setting("--balance", str, "FIELD", "Even out how the classes differ in this field, such as domain."),
     click.option("--detect-first", is_flag=True, help="Put human against machine before telling generators apart."),
     _setting("--augment", SHARE, "SHARE", "Of the texts, how many get words dropped, repeated or misspelt."),
     _setting("--seed", COUNT, "N", "For the split, the first weights and the order of the texts."),

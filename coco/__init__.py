@@ -31,4 +31,4 @@ def parse(texts: "Iterable[str]", *, ner: str = "rules", inner: str = "all") -> 
     if isinstance(texts, str):
         raise TypeError("give a list of texts, not one string")
     parser = Parser(GraphSettings(ner, inner))
-    return [parser.graph(*parser.documents([normalise(text)])) for text in texts]
+    return [parser.graph(parser.documents([normalise(text)])[0]) for text in texts]

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from coco.training.sampling import Sampler
 
 # Without --epochs, a small corpus gets more of them, until the run has about this many steps.
-FEWEST_STEPS = 400
+FEWEST_STEPS = 600
 MOST_EPOCHS = 10
 ADAPTING_RATES = {"learning_rate": 3e-4, "head_learning_rate": 3e-4}
 _SHAPE_OPTIONS = ("encoder", "revision", "layers", "frozen_layers", "lora_rank", "pooling")
@@ -127,14 +127,15 @@ class Coco:
         torch.manual_seed(settings.seed)
         method = cls(shape, weights, Runtime())
         encoder, prepare = method.detector.encoder, Preparer(method)
-        if precision == "int8":
-            encoder.text.use_int8(method._tokeniser, backward=True)
+        if accelerator.device.type == "cpu":
+            encoder.text.suit_cpu_training(precision, method._tokeniser)
         sampler = Sampler(task.corpus, settings, prepare, method.window_tokens)
         _check_entities(sampler, len(task.corpus.train))
         method.detector.to(accelerator.device).eval()
         if not weights and settings.preset != "paper":
             batches = (method.collate(sampler.draw(STANDARDISING, number, 8)[0]) for number in range(8))
-            encoder.standardise(batch.to(accelerator.device) for batch in batches)
+            with accelerator.autocast():
+                method.detector.fit_standard(batch.to(accelerator.device) for batch in batches)
 
         crops = min(sampler.crops_to_cover, settings.epoch_size or math.inf)
         steps = math.ceil(crops / (batch_size * accelerator.gradient_accumulation_steps))

@@ -37,7 +37,7 @@ class Ngrams:
         levels = tensors["levels"]  # [buckets, classes]
         self._bits = len(levels).bit_length() - 1
         self._weights = levels * np.abs(levels).astype(np.int16)
-        self._ones = np.ones(16 * window_tokens, np.float32)
+        self._ones = np.ones(8 * window_tokens + 300, np.float32)  # as many as a window can have features
 
     def tokenise(self, text: str) -> Tokens:
         return ngrams.tokenise(text)
@@ -132,6 +132,7 @@ def _separate(
 
 
 def _feature_scale(features: "csr_matrix", positive: NDArray[Any]) -> NDArray[Any]:
+    """Features that are much commoner on one side are made larger, so that the penalty holds them back less."""
     width = features.shape[1]
     a, b = (np.bincount(features[side].indices, minlength=width) + 1.0 for side in (positive, ~positive))
     scale = np.abs(np.log(a / a.sum() / (b / b.sum()))) ** 0.5

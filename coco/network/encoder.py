@@ -14,7 +14,7 @@ from coco.network.batch import Batch
 from coco.network.int8 import quantise
 from coco.text.windows import Tokens
 
-# Ordinary prose, from which 8-bit layers learn the usual range of their inputs. Changing it moves stored models' scores.
+# Ordinary prose, from which 8-bit layers learn their inputs' usual range. Changing it moves stored models' scores.
 _SAMPLE = (
     'The council met on Tuesday, 14 May 2019, in Leeds. "We can\'t afford another delay," said its chair; the bridge '
     "(closed since March) will cost $3.5 million to mend. I wasn't sure what to think. Why had nobody asked us? My "
@@ -35,13 +35,14 @@ class EncoderSpec:
 
     @classmethod
     def resolve(
-        cls, name: str, revision: str | None, layers: int, frozen_layers: int, lora_rank: int, dropout: bool
+        cls, name: str, revision: str | None, layers: int, frozen_layers: int | None, lora_rank: int, dropout: bool
     ) -> "EncoderSpec":
-        """Pin the revision and the depth. `layers` 0 means all that the encoder has."""
+        """Pin the revision and the depth. `layers` 0 means all of them, and `frozen_layers` None half of those."""
         config, commit = load_config(name, revision)
         if config.is_encoder_decoder:
             raise UsageError(f"{name} is an encoder with a decoder. Choose a model such as RoBERTa, BERT or GPT-2.")
         layers = min(layers or config.num_hidden_layers, config.num_hidden_layers)
+        frozen_layers = layers // 2 if frozen_layers is None else frozen_layers
         if frozen_layers >= layers:
             raise UsageError(f"--frozen-layers {frozen_layers} leaves none of the encoder's {layers} layers to train.")
         return cls(name, commit, layers, frozen_layers, lora_rank, dropout)
@@ -146,6 +147,19 @@ class TextEncoder(nn.Module):
         ids = tokeniser(_SAMPLE).ids[: self.longest_window(tokeniser)].tolist()
         sample = torch.tensor([[*tokeniser.prefix, *ids, *tokeniser.suffix]])
         quantise(self.transformer.eval(), lambda: self.transformer(input_ids=sample), backward)
+
+    def suit_cpu_training(self, precision: str, tokeniser: Tokeniser) -> None:
+        # On short crops, the fused attention kernel's backward pass is slower than plain matrix products.
+        self.transformer.set_attn_implementation("eager")
+        if precision == "int8":
+            self.use_int8(tokeniser, backward=True)
+        elif precision == "bf16":
+            # Autocast would convert the frozen weights at every step, and LoRA its inputs there and back.
+            for layer in self.transformer.modules():
+                if type(layer) is nn.Linear and not layer.weight.requires_grad:
+                    layer.to(torch.bfloat16)
+                elif hasattr(layer, "lora_A"):
+                    layer.cast_input_dtype_enabled = False
 
     def train(self, mode: bool = True) -> "TextEncoder":
         return super().train(mode and self.dropout)

@@ -34,7 +34,8 @@ def run_batched(
     vectors = np.zeros((len(windows), detector.encoder.width), np.float32)
     for indices in batches_by_length(windows, tokens):
         batch = collate([windows[index] for index in indices]).to(device)
-        logits[indices], vectors[indices] = (part.cpu().numpy() for part in detector(batch))
+        found, raw = detector(batch)
+        logits[indices], vectors[indices] = found.cpu().numpy(), detector.standardised(raw).cpu().numpy()
     return Outputs(logits, vectors)
 
 

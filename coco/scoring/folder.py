@@ -34,7 +34,7 @@ class ModelFolder:
     @classmethod
     def open(cls, model: str | Path) -> Self:
         """`default` and `fast` are always the bundled models; a folder of that name is `./default`."""
-        path = Path(__file__).parents[1] / "bundled" / model if model in BUNDLED else Path(model)
+        path = Path(__file__).parents[1] / "bundled" / model if model in BUNDLED else Path(model).absolute()
         if not (path / DESCRIPTION).is_file():
             raise UsageError(
                 f"{model} is not a model: it has no {DESCRIPTION}. Give {', '.join(BUNDLED)}, "
@@ -101,6 +101,8 @@ class Destination:
     def publish(self, model: ModelFolder, overwrite: bool) -> None:
         model.name = self.path.name
         model.write()
+        for weights in model.path.rglob("*.safetensors"):
+            shutil.copymode(model.path / DESCRIPTION, weights)  # safetensors lets only the owner read its files
         self.check(overwrite)
         if self.path.exists():
             # What the user keeps beside the old model, such as notes, stays.

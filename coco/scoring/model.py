@@ -81,7 +81,8 @@ class Model:
     def _each(self, texts: Iterable[str], convert: Callable[[Scored], T]) -> list[T]:
         if isinstance(texts, str):
             raise TypeError("give a list of texts, not one string")
-        remaining, results = iter(texts), []
+        remaining = iter(texts)
+        results: list[T] = []
         while some := list(islice(remaining, TEXTS_AT_ONCE)):
             for scored in self.score([normalise(text) for text in some]):
                 if isinstance(scored, RecordError):

@@ -69,15 +69,11 @@ def buckets(ids: NDArray[np.uint64], bits: int) -> NDArray[np.uint32]:
     words2 = word[:-1] * _GOLDEN + word[1:]
     forms2 = form[:-1] * _STIR + form[1:]
     forms3 = forms2[:-1] * _STIR + form[2:]
-    kinds = [
-        word,
-        stem + _GOLDEN,
-        words2,
-        words2[:-1] * _GOLDEN + word[2:],
-        forms2,
-        forms3,
-        _repeats(word) + _STIR,
-    ]
+    repeated = _repeats(word)
+    # How much a text repeats itself is told by how many of a fixed row of features it has.
+    word_levels = np.arange(100 * len(repeated) // len(word), dtype=np.uint64) + _GOLDEN
+    pair_levels = np.arange(200 * len(_repeats(words2)) // len(word), dtype=np.uint64) + _STIR
+    kinds = [word, stem + _GOLDEN, words2, forms2, forms3, repeated + _STIR, word_levels, pair_levels]
     found = (_mix(np.concatenate(kinds)) >> np.uint64(64 - bits)).astype(np.uint32)
     found.sort()
     return found[np.concatenate([[True], found[1:] != found[:-1]])]

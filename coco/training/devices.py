@@ -1,6 +1,8 @@
 """Setting Accelerate up: precision, threads and trackers."""
 
+import ctypes
 import os
+import platform
 from pathlib import Path
 
 import torch
@@ -11,6 +13,15 @@ from coco.errors import UsageError
 from coco.network.hardware import choose_precision
 from coco.stream.job import Worker
 from coco.training.settings import Settings
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+
+
+def _reuse_freed_memory() -> None:
+    """glibc hands each large tensor back to the kernel, and faulting the pages in again can outlast the arithmetic."""
+    if platform.libc_ver()[0] == "glibc":
+        for option in (_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD):
+            ctypes.CDLL(None).mallopt(option, 2**30)
 
 
 def start_accelerator(settings: Settings, logs: Path) -> tuple[Accelerator, str]:
@@ -23,6 +34,8 @@ def start_accelerator(settings: Settings, logs: Path) -> tuple[Accelerator, str]
         torch.set_num_threads(Worker(count=int(os.environ.get("LOCAL_WORLD_SIZE", 1))).threads)
 
     device = PartialState(cpu=os.environ.get("ACCELERATE_USE_CPU", "").lower() in ("1", "true")).device
+    if device.type == "cpu":
+        _reuse_freed_memory()
     precision = settings.precision
     if precision == "auto" and launched_with not in (None, "no"):
         precision = str(launched_with)

@@ -57,10 +57,10 @@ def train(
     progress: bool,
 ) -> None:
     asked = {"data": corpus.digest(), "options": _portable(settings, changed_only=True)}
-    if resume and (destination.path / DESCRIPTION).exists() and not destination.workshop.exists():
-        if asked.items() <= ModelFolder.open(destination.path).training.items():
-            log.info("%s is already complete.", destination.path)
-            return
+    published = (destination.path / DESCRIPTION).exists() and not destination.workshop.exists()
+    if resume and published and asked.items() <= ModelFolder.open(destination.path).training.items():
+        log.info("%s is already complete.", destination.path)
+        return
     destination.check(overwrite)
     origin = ModelFolder.open(settings.start_from) if settings.start_from else None
     if origin and settings.method != "coco":

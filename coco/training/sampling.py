@@ -26,12 +26,13 @@ PREPARED_TEXTS = 50_000
 def text_weights(corpus: Corpus, settings: Settings) -> NDArray[np.float64]:
     """Each training text's chance of being drawn.
 
-    Classes are equally likely. With `detect_first`, human is as likely as all others together, and those, like the
-    strata of --balance within a class, count by the square root of their size.
+    Classes are equally likely. With `detect_first`, human is as likely as all others together, and those count by the
+    square root of their size. Each class's mix of --balance values moves halfway to that of the whole corpus.
     """
     labels = corpus.labels(corpus.train)
     cells = Counter((example.label, example.stratum) for example in corpus.train)
-    weights = np.array([cells[example.label, example.stratum] for example in corpus.train]) ** -0.5
+    strata = Counter(example.stratum for example in corpus.train)
+    weights = np.sqrt([strata[each.stratum] / cells[each.label, each.stratum] for each in corpus.train])
     shares = np.ones(len(corpus.classes))
     if settings.detect_first:
         shares = np.sqrt(np.bincount(labels))

@@ -28,13 +28,15 @@ PRESETS: dict[str, dict[str, Any]] = {
     "gpu": _GPU,
     "cpu": _GPU
     | {
-        "layers": 4,
+        "layers": 6,
+        "frozen_layers": None,  # the lower half
         "dropout": False,
         "max_tokens": 192,
         "batch_size": 8,
         "keys_per_step": 2,
         "bank_size": 256,
         "learning_rate": 1e-3,
+        "head_learning_rate": 3e-4,
         "epochs": 2,
         "epoch_size": 12_000,
         "valid_size": 400,
