@@ -45,7 +45,9 @@ def main() -> None:
         probe = write(data / "probe.jsonl", humans[::thinning] + strangers)
         results = read(scored(f"coco-predict -m {model}", probe, model.with_suffix(".jsonl")))
         saved = json.loads((model / "coco.json").read_text())["calibration"]
-        header(f"`{part}`, headroom", f"{len(humans[::thinning]):,} humans: flagged", f"{len(strangers)} {FAMILY}: found")
+        header(
+            f"`{part}`, headroom", f"{len(humans[::thinning]):,} humans: flagged", f"{len(strangers)} {FAMILY}: found"
+        )
         for headroom in HEADROOMS:
             calibration = Calibration(**saved | {"headroom": headroom})
             row(f"{headroom:g}", *(flagged(results, label, calibration) for label in ("human", "machine")))

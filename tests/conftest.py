@@ -2,6 +2,7 @@
 
 import json
 import os
+import random
 import signal
 import subprocess
 import sys
@@ -66,3 +67,50 @@ def write_jsonl():
         return path
 
     return write
+
+
+@pytest.fixture(scope="session")
+def small_encoder(tmp_path_factory):
+    """A real RoBERTa, tiny and untrained, with a tokenizer trained on Python's reference manual."""
+    from pydoc_data.topics import topics
+
+    import torch
+    from transformers import RobertaConfig, RobertaModel, RobertaTokenizer
+
+    folder = tmp_path_factory.mktemp("encoder")
+    tokenizer = RobertaTokenizer().train_new_from_iterator(topics.values(), 600)
+    tokenizer.save_pretrained(folder)
+    shape = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 2, "num_attention_heads": 2}
+    config = RobertaConfig(vocab_size=len(tokenizer), pad_token_id=tokenizer.pad_token_id, **shape)
+    torch.manual_seed(0)
+    RobertaModel(config).save_pretrained(folder)
+    return folder
+
+
+_HABITS = {
+    "human": "muddy wet old cheap loud broken odd tiny",
+    "alpha": "vibrant crucial intricate seamless robust pivotal dynamic profound",
+    "beta": "quiet gentle careful steady warm faint patient honest",
+}
+
+
+@pytest.fixture(scope="session")
+def make_texts():
+    """Made-up records whose three writers differ in their adjectives. None of it is really by a human."""
+
+    def make(count, seed, generators=("human", "alpha"), sentences=(4, 9)):
+        chance, records = random.Random(seed), []
+        for number in range(count):
+            generator = generators[number % len(generators)]
+            words, names = _HABITS[generator].split(), ["Alice", "Brian", "Paris", "Kenya", "Oxford"]
+            text = " ".join(
+                "The {} road and the {} house were {} when {} wrote to {}.".format(
+                    *chance.choices(words, k=3), *chance.sample(names, 2)
+                )
+                for _ in range(chance.randint(*sentences))
+            )
+            label = "human" if generator == "human" else "machine"
+            records.append({"id": f"{seed}-{number}", "text": text, "label": label, "generator": generator})
+        return records
+
+    return make

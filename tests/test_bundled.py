@@ -1,0 +1,97 @@
+"""What the bundled models promise, whatever their exact weights. The machine texts are model-written."""
+
+import json
+import os
+import pty
+import re
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+from pydoc_data.topics import topics
+
+import pytest
+
+import coco
+from coco.text.perturb import perturb
+
+ROOT = Path(__file__).parent.parent
+MACHINE = json.loads((ROOT / "examples/machine.jsonl").read_text().splitlines()[0])["text"]
+HUMAN = " ".join(topics["objects"].split()[5:260])
+GERMAN = (
+    "Am Montag fuhren wir mit dem ersten Zug nach Hamburg, weil meine Schwester dort eine neue Wohnung gefunden hatte. "
+    "Es regnete den ganzen Tag, und am Abend waren alle Kisten nass, aber niemand hat sich beschwert."
+)
+
+
+@pytest.fixture(scope="module", params=["default", "fast"])
+def model(request):
+    return coco.load(request.param)
+
+
+def test_plain_cases_get_the_right_verdict(model):
+    machine, human = model.predict([MACHINE, HUMAN])
+    assert (machine["label"], human["label"]) == ("machine", "human")
+    assert machine["p_value"] < 0.01 < human["p_value"]
+
+
+def test_nothing_that_normalising_removes_moves_a_score(model):
+    disguises = [perturb(MACHINE, op, 0.3, 0) for op in ("lookalike", "zero-width", "whitespace")]
+    forms = ["\ufeff" + textwrap.fill(MACHINE, 60).replace("\n", "\r\n"), f"<p>{MACHINE}</p>"]
+    plain, *others = model.predict([MACHINE, *disguises, *forms, MACHINE.replace("hybrid", "**hybrid**")])
+    assert {(each["score"], each["label"]) for each in others} == {(plain["score"], "machine")}
+    assert [each["warnings"] for each in others[:2]] == [["obfuscated"]] * 2
+
+
+def test_text_outside_the_calibration_is_never_accused(model):
+    code = Path(textwrap.__file__).read_text().partition("def _handle_long_word")[2].split('"""')[2]
+    found = model.predict(["Love it!", GERMAN, re.sub("#.*", "", code)], threshold=0)
+    assert [(each["label"], each["p_value"]) for each in found] == [("uncertain", None)] * 3
+    assert [each["warnings"][0] for each in found] == ["short", "not-english", "not-prose"]
+
+
+def test_a_score_ignores_its_neighbours(model):
+    assert model.predict(["Hi.", HUMAN, MACHINE])[2]["score"] == pytest.approx(model.predict([MACHINE])[0]["score"])
+
+
+def test_attribution_warns_where_it_contradicts_the_verdict(model):
+    words = MACHINE.split()
+    texts = [HUMAN, MACHINE, *(" ".join(words[start : start + 26] + HUMAN.split()[:12]) for start in range(0, 90, 6))]
+    contradictions = [
+        (named["generator"] == "human") != (verdict["label"] == "human")
+        for named, verdict in zip(model.attribute(texts, closed=True), model.predict(texts), strict=True)
+    ]
+    assert set(contradictions) == {True, False}
+    assert ["detector-disagrees" in each["warnings"] for each in model.attribute(texts, closed=True)] == contradictions
+
+
+@pytest.mark.parametrize("name", ["default", "fast"])
+def test_a_bundled_model_is_small(name):
+    files = [path for path in (ROOT / "coco/bundled" / name).rglob("*") if path.is_file()]
+    assert 1e6 < sum(path.stat().st_size for path in files) < 15e6
+
+
+def test_fast_loads_no_torch(shell):
+    script = "import coco, sys; coco.load('fast').predict(['Hello.']); print({'torch', 'spacy'} & set(sys.modules))"
+    assert shell(f'{sys.executable} -c "{script}"').stdout == "set()\n"
+
+
+def test_without_the_encoder_the_message_names_fast(shell, tmp_path):
+    offline = {"HF_HOME": str(tmp_path), "HF_HUB_CACHE": str(tmp_path), "HF_HUB_OFFLINE": "1"}
+    assert "-m fast" in shell("coco-predict", [{"text": HUMAN}], env=offline, status=2).stderr
+
+
+def test_a_run_on_a_terminal_ends_with_the_base_rate(tmp_path, write_jsonl):
+    texts = write_jsonl(tmp_path / "texts.jsonl", [{"text": MACHINE}] + [{"text": HUMAN}] * 39)
+    screen, terminal = pty.openpty()
+    subprocess.run(["coco-predict", "-m", "fast", texts], stdout=subprocess.DEVNULL, stderr=terminal, check=True)
+    assert b"flagged 1 of 40; 0.4 expected by chance" in os.read(screen, 65536)
+    for end in (screen, terminal):
+        os.close(end)
+
+
+def test_the_python_api_gives_what_the_commands_write(shell):
+    [record] = shell("coco-parse | coco-predict -m fast | coco-attribute -m fast", [{"text": HUMAN}]).records
+    fast = coco.load("fast")
+    found = [*coco.parse([HUMAN]), *fast.predict([HUMAN]), *fast.attribute([HUMAN])]
+    assert found == [record[name] for name in ("graph", "prediction", "attribution")]

@@ -1,0 +1,145 @@
+"""Calibration, spans, attribution and the model folder, with small models trained here."""
+
+import itertools
+import json
+import shutil
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.stats import binom
+
+import coco
+from coco.scoring.calibration import Calibration, allowed_above, texts_needed
+from coco.scoring.passages import likeliest_sides
+
+WRITERS = ("human", "alpha", "beta")
+
+
+@pytest.fixture(scope="module")
+def place(tmp_path_factory, shell, make_texts, write_jsonl):
+    folder = tmp_path_factory.mktemp("scoring")
+    write_jsonl(folder / "train.jsonl", make_texts(300, 0, WRITERS))
+    write_jsonl(folder / "test.jsonl", make_texts(30, 1, WRITERS))
+    write_jsonl(folder / "humans.jsonl", make_texts(320, 2, ["human"], (3, 25)))
+    shell("coco-train train.jsonl --method ngrams --target generator --max-tokens 100 -o who", cwd=folder)
+    return folder
+
+
+@pytest.mark.parametrize(("count", "rate"), [(298, 0.01), (299, 0.01), (1200, 0.01), (60, 0.05), (200_000, 0.05)])
+def test_the_allowance_is_the_binomial_bound(count, rate):
+    allowed = allowed_above(count, rate)
+    assert binom.cdf(allowed, count, rate) <= 0.05 < binom.cdf(allowed + 1, count, rate)
+
+
+def test_one_percent_takes_299_texts():
+    assert texts_needed(0.01) == 299
+
+
+def test_a_threshold_keeps_its_promise_19_times_in_20():
+    samples = np.sort(np.random.default_rng(0).random((400, 600)))
+    true_rates = np.array([1 - Calibration(0.02, 1, [25], [each.tolist()]).thresholds(0.02)[0] for each in samples])
+    assert 0.01 < np.mean(true_rates > 0.02) < 0.08
+
+
+def test_a_p_value_is_the_share_of_its_own_band_that_scores_as_high():
+    calibration = Calibration(0.5, 1, [25, 50], [[0.1, 0.2, 0.3], [0.7, 0.8, 0.9]])
+    assert [calibration.p_value(*case) for case in [(0.2, 30), (0.5, 30), (0.5, 5000)]] == [3 / 4, 1 / 4, 1]
+
+
+@given(st.lists(st.floats(-5, 5), min_size=1, max_size=8))
+def test_the_division_into_spans_is_the_best_of_all(evidence):
+    def worth(sides):
+        return np.dot(evidence, sides) - 1.5 * sum(a != b for a, b in itertools.pairwise(sides))
+
+    best = max(map(worth, itertools.product([False, True], repeat=len(evidence))))
+    assert worth(likeliest_sides(evidence, 1.5)) == pytest.approx(best, abs=1e-9)
+
+
+def test_calibrating_states_a_rate_and_changes_no_score(shell, place):
+    assert "coco-calibrate" in shell("coco-predict -m who --fpr 0.05 test.jsonl", cwd=place, status=2).stderr
+    assert "299" in shell("head -99 humans.jsonl | coco-calibrate -m who --fpr 0.01 -o few", cwd=place, status=2).stderr
+    [report] = shell("coco-calibrate -m who humans.jsonl -o calibrated", cwd=place).records
+    assert (report["texts"], report["fpr"]) == (320, 0.01)
+    texts = [json.loads(line)["text"] for line in (place / "humans.jsonl").read_text().splitlines()]
+    before, model = coco.load(place / "who").predict(texts), coco.load(place / "calibrated")
+    assert [each["score"] for each in model.predict(texts)] == [each["score"] for each in before]
+    assert model.name != before[0]["model"]
+    flagged = [sum(each["label"] == "machine" for each in model.predict(texts, fpr=rate)) for rate in (0.01, 0.2)]
+    assert flagged[0] == 0 and 25 < flagged[1] < 64
+    assert "can promise" in shell("coco-predict -m calibrated --fpr 0.001 test.jsonl", cwd=place, status=2).stderr
+
+
+def test_spans_tile_the_text_as_it_came_and_find_the_machines_half(place, make_texts):
+    human, machine = (record["text"] for record in make_texts(2, 5, sentences=(21, 21)))
+    opening = f"# **Notes**\r\n\r\n{human.replace(' and ', '  and ')}\r\n\r\n"
+    [found] = coco.load(place / "who").predict([opening + machine + "\n"], spans=True)
+    first, second = found["spans"]
+    assert (first["label"], second["label"], found["warnings"]) == ("human", "machine", ["mixed"])
+    assert (first["start"], first["end"], second["end"]) == (0, second["start"], len(opening + machine) + 1)
+    assert abs(first["end"] - len(opening)) < 150
+
+
+def test_an_empty_text_gets_an_error_and_loses_its_old_verdict(shell, place):
+    records = [{"text": " \u200b\n", "prediction": {"label": "machine"}}, {"text": "The road was wet."}]
+    bad, good = shell("coco-predict -m who", records, cwd=place, status=1).records
+    assert "empty" in bad["coco_error"]["message"] and "prediction" not in bad
+    assert good["prediction"]["warnings"] == ["short"]
+    with pytest.raises(coco.RecordError, match="text 1"):
+        coco.load(place / "who").predict(["Fine.", ""])
+
+
+def test_attribution_names_known_writers_and_not_strangers(shell, place):
+    [figures] = shell("coco-attribute -m who --closed test.jsonl | coco-eval", cwd=place).records
+    assert figures["macro_f1"] == 1
+    stranger, model = ["Rain fell on Tuesday, so nobody came to market. " * 5], coco.load(place / "who")
+    assert model.attribute(stranger)[0]["generator"] == "unknown"
+    [closed] = model.attribute(stranger, closed=True, top=1)
+    assert list(closed["scores"]) == [closed["generator"]]
+
+
+def test_pairs_are_told_apart_in_either_order(shell, place):
+    shell("coco-split test.jsonl -o pairs --shares 0:0:1 --pairs --pair-count 60", cwd=place)
+    compared = shell("coco-attribute -m who --pairs pairs/test.jsonl", cwd=place).records
+    assert shell("coco-eval", compared).records[0]["f1"] > 0.9
+    first = compared[0]
+    assert coco.load(place / "who").compare(first["text_b"], first["text_a"]) == first["attribution"]
+
+
+def test_the_forest_learns_and_is_blended_by_value(shell, place):
+    shell("coco-train train.jsonl --method forest --target generator --blend who --blend-share 0.25 -o mix", cwd=place)
+    assert shell("coco-attribute -m mix --closed test.jsonl | coco-eval", cwd=place).records[0]["macro_f1"] > 0.9
+    files = {str(path.relative_to(place / "mix")) for path in (place / "mix").rglob("*.*")}
+    assert files == {"coco.json", "weights.safetensors", "blend/coco.json", "blend/weights.safetensors"}
+
+
+def test_stored_trees_vote_as_scikit_learns_do(make_texts):
+    from sklearn.ensemble import RandomForestClassifier
+
+    from coco.methods.forest import Forest, as_arrays
+    from coco.scoring.reading import Preparer
+    from coco.stats.style import style_features
+    from coco.text.normalise import normalise
+
+    records = make_texts(90, 3, WRITERS)
+    rows = [list(style_features(record["text"]).values()) for record in records]
+    original = RandomForestClassifier(7, random_state=0).fit(rows[:60], [each["generator"] for each in records[:60]])
+    forest = Forest(list(style_features("")), as_arrays([tree.tree_ for tree in original.estimators_]))
+    outputs = forest.logits(Preparer(forest)(normalise(record["text"])) for record in records[60:])
+    assert outputs.vectors**2 == pytest.approx(original.predict_proba(rows[60:]), abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("name", "damage", "message"),
+    [
+        ("coco.json", lambda data: data[:50], "damaged"),
+        ("coco.json", lambda data: data.replace(b'"format": 1', b'"format": 99'), "later version"),
+        ("weights.safetensors", lambda data: data[:5000], "damaged"),
+    ],
+)
+def test_a_broken_model_is_named(shell, place, tmp_path, name, damage, message):
+    file = shutil.copytree(place / "who", tmp_path / "model") / name
+    file.write_bytes(damage(file.read_bytes()))
+    finished = shell("coco-predict -m model", [{"text": "Hello."}], cwd=tmp_path, status=2)
+    assert message in finished.stderr and not finished.stdout
