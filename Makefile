@@ -20,7 +20,7 @@ lint: .venv/installed-dev
 manual: .venv/installed
 	python -m tools.generate
 
-# DATA is the folder of the corpora. An interrupted run carries on where it stopped.
+# DATA is the folder of the corpora.
 models: .venv/installed
 	coco-train --settings coco/bundled/fast.toml -o coco/bundled/fast --overwrite
 	coco-train --settings coco/bundled/default.toml -o coco/bundled/default --overwrite --resume

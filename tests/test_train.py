@@ -88,7 +88,8 @@ def test_two_ranks_train_as_one_does(shell, place, options, epochs):
 
 
 def test_a_launched_process_has_every_core_and_the_launchers_settings(shell, place, options):
-    launch = "env -u OMP_NUM_THREADS accelerate launch --no_python --cpu --mixed_precision bf16 --gradient_accumulation_steps 2"
+    environment = "env -u OMP_NUM_THREADS ACCELERATE_GRADIENT_ACCUMULATION_STEPS=2"
+    launch = f"{environment} accelerate launch --no_python --cpu --mixed_precision bf16"
     budget = options.replace("--epochs 4", "--minutes 0.0001").replace("--precision fp32", "")
     [epoch] = shell(f"{launch} coco-train {budget} -o {place}/launched").records
     assert (epoch["precision"], epoch["gradient_accumulation"]) == ("bf16", 2)
