@@ -51,7 +51,8 @@ class Shape:
         encoder = EncoderSpec(**saved["encoder"])
         if encoder.revision is None:
             encoder = replace(encoder, name=str(folder / ENCODER))
-        return cls(**saved | {"encoder": encoder, "graph": GraphSettings(**saved["graph"])})
+        graph = GraphSettings(**saved["graph"])
+        return cls(encoder, graph, saved["pooling"], saved["window_tokens"], saved["output_classes"])
 
     @classmethod
     def of_settings(cls, settings: Any, classes: Sequence[str]) -> Self:

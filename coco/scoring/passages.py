@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from coco.text.windows import Window
 
-PASSAGE_TOKENS = 48
+PASSAGE_TOKENS = 32
 # In log odds: the evidence that it takes to believe in a change of hands.
-COST_OF_CHANGE = 1.5
+COST_OF_CHANGE = 0.75
 # A text is `mixed` when this share of it lies beyond these log odds on each side.
 MIXED_SHARE = 0.2
 MIXED_LOG_ODDS = 2.0

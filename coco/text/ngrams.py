@@ -4,6 +4,7 @@ Stored `ngrams` models depend on every detail here: a change needs a new `VERSIO
 """
 
 from functools import cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -63,7 +64,7 @@ def tokenise(text: str) -> Tokens:
     return Tokens(_mix(np.stack([word, form, stem], axis=1)), starts, ends)
 
 
-def buckets(ids: NDArray[np.uint64], bits: int) -> NDArray[np.uint32]:
+def buckets(ids: NDArray[Any], bits: int) -> NDArray[np.uint32]:
     """The distinct features of a run of tokens, sorted, as numbers below 2**bits."""
     word, form, stem = ids.T
     words2 = word[:-1] * _GOLDEN + word[1:]

@@ -167,7 +167,8 @@ class Loop:
         labels = self.task.corpus.labels(self.valid)
         # Each process has its own texts and nothing is padded, so each text counts once.
         rows = gather_object([(each.logits, label) for each, label in zip(readings, labels, strict=True) if each])
-        return validation_figures(*map(np.array, zip(*rows, strict=True)), self.settings.detect_first)
+        logits, labels = map(np.array, zip(*rows, strict=True))
+        return validation_figures(logits, labels, self.settings.detect_first)
 
     def _report(self, figures: dict[str, Any]) -> None:
         progress = self.progress
