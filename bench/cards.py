@@ -9,12 +9,13 @@ from pathlib import Path
 from running import Record, arguments, header, read, row, scored, shell, write
 
 from coco.evaluation.class_map import ClassMap
-from coco.scoring.calibration import BANDS, band_of
+from coco.scoring.calibration import band_of
 from coco.text.checks import count_words
 
 ATTACKED = 40  # texts of each class, each scored once for every attack
 DISGUISES = ("lookalike", "zero-width", "whitespace")
 MIXED_STEP = 2
+BAND_NAMES = ("0 to 49", "50 to 99", "100 to 199", "200 or more")
 # `default` scores every so many of the edited texts that are not paraphrased.
 EDITED_STEP = 4
 
@@ -23,18 +24,20 @@ def shown(figure: float | None) -> float | str:
     return "" if figure is None else figure
 
 
-def detection(title: str, results: Path, by: str | None = None) -> None:
+def detection(title: str, results: Path, *fields: str | None) -> None:
     header(title, "texts", "AUROC", "found at 1%", "found", "humans flagged")
-    for each in shell(f"coco-eval {results} {f'--by {by}' if by else ''}"):
-        figures = [each[name] for name in ("auroc", "tpr_at_1pct_fpr", "recall")]
-        flagged = None if each.get("borrowed_humans") else each["fpr"]
-        row(each.get("value", "all"), each["n"], *map(shown, [*figures, flagged]))
+    for by in fields:
+        for each in shell(f"coco-eval {results} {f'--by {by}' if by else ''}"):
+            figures = [each[name] for name in ("auroc", "tpr_at_1pct_fpr", "recall")]
+            flagged = None if each.get("borrowed_humans") else each["fpr"]
+            if each.get("value") != "human":
+                row(f"{by}: {each['value']}" if by else "**all**", each["n"], *map(shown, [*figures, flagged]))
 
 
 def shares_flagged(title: str, records: list[Record], key: Callable[[Record], str]) -> None:
-    groups: dict[str, list[bool]] = {"all": []}
+    groups: dict[str, list[bool]] = {}
     for record in records:
-        for name in ("all", key(record)):
+        for name in ("**all**", key(record)):
             groups.setdefault(name, []).append(record["prediction"]["label"] == "machine")
     header(title, "texts", "flagged")
     for name, flags in sorted(groups.items()):
@@ -60,12 +63,10 @@ def card(name: str, data: Path, runs: Path) -> None:
     general, unseen = read(predicted(test)), predicted(data / "unseen.jsonl.gz")
     for record in general:
         record["family"] = family_of(record["generator"])
-        record["words"] = f"from {BANDS[band_of(count_words(record['text']))]}"
+        record["words"] = BAND_NAMES[band_of(count_words(record["text"]))]
     described = write(runs / f"{name}-described.jsonl", general)
-    for by in (None, "domain", "family", "words"):
-        detection(f"`general/test-1000`, {by or ''}", described, by)
-    for by in (None, "domain", "generator"):
-        detection(f"`unseen`, {by or ''}", unseen, by)
+    detection("`general/test-1000`", described, None, "domain", "family", "words")
+    detection("`unseen`", unseen, None, "domain", "generator")
     shares_flagged("`humans/test`", read(predicted(data / "humans/test.jsonl.gz")), lambda record: record["domain"])
 
     records = read(data / "edited/test.jsonl.gz")
@@ -86,7 +87,7 @@ def card(name: str, data: Path, runs: Path) -> None:
     sample = [each for side in ("human", "machine") for each in [r for r in plain if r["label"] == side][:ATTACKED]]
     source = write(runs / "sample.jsonl", sample)
     attacked = predicted(scored("coco-perturb --op all", source, runs / "attacked.jsonl"))
-    detection("attack", attacked, "attack")
+    detection("edit", attacked, "attack")
     labels: dict[str, list[str]] = {}
     for record in read(attacked):
         labels.setdefault(record["attack"], []).append(record["prediction"]["label"])
