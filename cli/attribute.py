@@ -1,5 +1,7 @@
 """coco-attribute: which generator."""
 
+from typing import TYPE_CHECKING
+
 import click
 
 from coco.stream.sink import Sink
@@ -9,6 +11,9 @@ from .command import command
 from .filtering import run_filter
 from .model_options import model_options
 from .options import POSITIVE, filter_options, into_option
+
+if TYPE_CHECKING:
+    from coco.scoring.folder import ModelFolder
 
 
 @command(
@@ -28,7 +33,7 @@ from .options import POSITIVE, filter_options, into_option
 def main(
     source: Source,
     sink: Sink,
-    model: str,
+    folder: "ModelFolder",
     device: str,
     precision: str,
     closed: bool,
@@ -45,13 +50,11 @@ def main(
     To ask whether a machine wrote a text at all, use coco-predict, which states its error rate. Where the two would
     disagree, the attribution has the warning detector-disagrees.
     """
-    from coco.scoring.folder import ModelFolder
     from coco.scoring.jobs import AttributeJob
     from coco.scoring.model import attribution_of
 
     if pairs and (closed or top):
         raise click.UsageError("--closed and --top do not apply to --pairs.")
-    folder = ModelFolder.open(model)
     attribution_of(folder, pairs)
     shown = ("same", "score", "warnings") if pairs else ("generator", "warnings")
     job = AttributeJob(source.fields, folder, device, precision, into, closed, top, pairs)

@@ -1,6 +1,7 @@
 """coco-calibrate: thresholds for the user's own human texts."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -10,6 +11,9 @@ from .command import command, running, shows_progress
 from .model_options import RATE, model_options, overwrite_option
 from .options import format_option, input_options
 from .reporting import Table, write_report
+
+if TYPE_CHECKING:
+    from coco.scoring.folder import ModelFolder
 
 
 @command(
@@ -32,7 +36,7 @@ from .reporting import Table, write_report
 @input_options
 def main(
     source: Source,
-    model: str,
+    folder: "ModelFolder",
     device: str,
     precision: str,
     output: Path,
@@ -53,7 +57,7 @@ def main(
     from coco.training.data import read_human_texts
 
     report = recalibrate(
-        model,
+        folder,
         lambda: read_human_texts(source, running.tally, running.name),
         output,
         fpr=fpr,

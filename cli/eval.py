@@ -87,9 +87,11 @@ def main(
     from coco.evaluation.class_map import ClassMap
     from coco.evaluation.outcomes import Outcomes
     from coco.stats.canvas import check_plot_path
+    from coco.stream.guards import check_late_outputs
 
     if plot:
         check_plot_path(plot)
+        check_late_outputs(source, plot)
     outcomes = Outcomes(source.fields, by, result_field, ClassMap.load(class_map) if class_map else None)
     explain_waiting(source)
     outcomes.read(source, running.tally)

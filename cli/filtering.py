@@ -27,6 +27,7 @@ def run_filter(
     observe: Callable[[Record], None] | None = None,
     observed: Sequence[str] = (),
     write: bool = True,
+    render: Callable[[str, Record], str] | None = None,
 ) -> Tally:
     """Run `job` over the records. If any was bad, the command exits with 1 once it returns.
 
@@ -36,6 +37,7 @@ def run_filter(
         see what an earlier run finished (--resume, --output-dir) or what a cluster does.
     observed: the fields that `observe` needs, each under its dotted name. It is given no others.
     write: False leaves the output, and `sink.path`, to the caller.
+    render: for a format that is the command's own, a good record's text from its name and itself.
     """
     from coco.stream.formats import Layout
     from coco.stream.process import Plan
@@ -43,7 +45,7 @@ def run_filter(
 
     terminal = write and not (sink.path or sink.folder) and sys.stdout.isatty()
     form = sink.format_for(has_table=terminal and bool(columns))
-    layout = Layout(form, sink.drop, keep, tuple((columns or {}).items()), terminal)
+    layout = Layout(form, sink.drop, keep, tuple((columns or {}).items()), terminal, render)
     plan = Plan(job, source, layout if write else None, tuple(observed))
     running.tally.silent = terminal and form == "table" and not keep and sys.stderr.isatty()
     explain_waiting(source)

@@ -6,7 +6,19 @@ import click
 
 from coco import __version__
 
-NAMES = ("attribute", "calibrate", "eval", "generate", "parse", "perturb", "predict", "split", "stats", "train")
+NAMES = (
+    "attribute",
+    "calibrate",
+    "eval",
+    "explain",
+    "generate",
+    "parse",
+    "perturb",
+    "predict",
+    "split",
+    "stats",
+    "train",
+)
 
 
 class Commands(click.Group):

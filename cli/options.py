@@ -95,12 +95,17 @@ _INPUT_OPTIONS = [
     click.option("--strict", is_flag=True, help="Stop at the first bad record."),
 ]
 
-format_option = click.option(
-    "--format",
-    "output_format",
-    type=click.Choice(OUTPUT_FORMATS),
-    help="The form of the output.  [default: jsonl; on a terminal, a table where the command has one]",
-)
+
+def _format_option(*own_formats: str) -> Callable[[Callback], Callback]:
+    return click.option(
+        "--format",
+        "output_format",
+        type=click.Choice([*OUTPUT_FORMATS, *own_formats]),
+        help="The form of the output.  [default: jsonl; on a terminal, a table where the command has one]",
+    )
+
+
+format_option = _format_option()
 
 _OUTPUT_OPTIONS = [
     click.option(
@@ -115,7 +120,6 @@ _OUTPUT_OPTIONS = [
         type=click.Path(file_okay=False, path_type=Path),
         help="Write one file here for each input file, skipping those that are done.",
     ),
-    format_option,
     click.option(
         "--drop", multiple=True, metavar="FIELDS", callback=_names, help="Leave out these fields, such as text,graph."
     ),
@@ -151,7 +155,7 @@ def input_options(function: Callback) -> Callback:
     return with_options(with_source, _INPUT_OPTIONS)
 
 
-def filter_options(function: Callback) -> Callback:
+def filter_options(function: Callback, own_formats: Sequence[str] = ()) -> Callback:
     """The input options, and where the records go. The command is passed `source` and `sink`."""
 
     @functools.wraps(function)
@@ -165,7 +169,7 @@ def filter_options(function: Callback) -> Callback:
         )
         return function(sink=sink, **options)
 
-    return with_options(input_options(with_sink), _OUTPUT_OPTIONS)
+    return with_options(input_options(with_sink), [_format_option(*own_formats), *_OUTPUT_OPTIONS])
 
 
 def into_option(default: str) -> Callable[[Callback], Callback]:

@@ -1,5 +1,7 @@
 """coco-parse: entities to coherence graph."""
 
+from functools import partial
+
 from coco.graph.settings import GraphSettings
 from coco.stream.sink import Sink
 from coco.stream.source import Source
@@ -15,13 +17,14 @@ from .options import filter_options, into_option
     examples=[
         ("Add a graph to each record", "coco-parse news.jsonl > parsed.jsonl"),
         ("List the entities of an essay", "coco-parse essay.txt | jq -r '.graph.nodes[].entity' | sort -u"),
+        ("Draw an essay's graph with Graphviz", "coco-parse --format dot essay.txt | dot -Tsvg > essay.svg"),
         ("Find entities with BERT, on two cores", "coco-parse --ner hf:dslim/bert-base-NER --jobs 2 news.jsonl"),
     ],
 )
 @graph_options
 @max_edges_option
 @into_option("graph")
-@filter_options
+@partial(filter_options, own_formats=["dot"])
 def main(source: Source, sink: Sink, graph_settings: GraphSettings, max_edges: int, into: str) -> None:
     """Add each text's coherence graph.
 
@@ -31,6 +34,8 @@ def main(source: Source, sink: Sink, graph_settings: GraphSettings, max_edges: i
 
     The other commands build a graph when they need one, so parsing first never changes a score.
     """
+    from coco.graph.dot import as_dot
     from coco.graph.job import ParseJob
 
-    run_filter(ParseJob(source.fields, graph_settings, into, max_edges), source, sink)
+    render = partial(as_dot, into) if sink.format == "dot" else None
+    run_filter(ParseJob(source.fields, graph_settings, into, max_edges), source, sink, render=render)

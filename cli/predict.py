@@ -2,6 +2,7 @@
 
 import sys
 from collections import Counter
+from typing import TYPE_CHECKING
 
 import click
 
@@ -10,8 +11,11 @@ from coco.stream.source import Source
 
 from .command import command, say
 from .filtering import run_filter
-from .model_options import RATE, model_options
+from .model_options import model_options, verdict_options
 from .options import filter_options, into_option
+
+if TYPE_CHECKING:
+    from coco.scoring.folder import ModelFolder
 
 
 @command(
@@ -21,6 +25,7 @@ from .options import filter_options, into_option
         ("Keep what a machine wrote, quickly", "coco-predict -m fast --keep machine dump.jsonl.gz"),
         ("Show which passages a machine wrote", "coco-predict --spans report.md | jq .prediction.spans"),
         ("Measure your own model", "coco-predict -m model/ test.jsonl | coco-eval"),
+        ("Run someone else's detector", "coco-predict -m hf:openai-community/roberta-base-openai-detector essays/"),
     ],
     manual={
         "WARNINGS": {
@@ -33,10 +38,7 @@ from .options import filter_options, into_option
     },
 )
 @model_options
-@click.option(
-    "--fpr", type=RATE, metavar="RATE", help="The share of human texts that may be flagged.  [default: the model's]"
-)
-@click.option("--threshold", type=click.FloatRange(0, 1), metavar="SCORE", help="Flag from this score on.")
+@verdict_options
 @click.option("--spans", is_flag=True, help="Also score the passages, so that a machine-written part shows.")
 @click.option(
     "--keep", type=click.Choice(["human", "machine", "uncertain"]), help="Write only records with this label."
@@ -46,7 +48,7 @@ from .options import filter_options, into_option
 def main(
     source: Source,
     sink: Sink,
-    model: str,
+    folder: "ModelFolder",
     device: str,
     precision: str,
     fpr: float | None,
@@ -63,11 +65,9 @@ def main(
 
     A score is evidence and not proof.
     """
-    from coco.scoring.folder import ModelFolder
     from coco.scoring.jobs import PredictJob
     from coco.scoring.verdicts import Rule
 
-    folder = ModelFolder.open(model)
     rule = Rule(folder, fpr, threshold)
     label, labels = f"{into}.label", Counter[str]()
     run_filter(

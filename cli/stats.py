@@ -77,10 +77,11 @@ def main(
         raise UsageError("--by needs --summary or --plot.")
     if plot and (sink.resume or sink.folder):
         raise UsageError("a plot is made from the whole input at once, so --output-dir and --resume do not apply.")
-    from coco.stats.canvas import check_output_folder, check_plot_path
+    from coco.stats.canvas import check_plot_path
     from coco.stats.job import StatsJob
     from coco.stats.plots import plot_summary
     from coco.stats.summary import Summary
+    from coco.stream.guards import check_late_outputs
 
     context = click.get_current_context()
     asked = {
@@ -93,8 +94,7 @@ def main(
         return
     if plot:
         check_plot_path(plot)
-    if sink.path:
-        check_output_folder(sink.path)
+    check_late_outputs(source, plot, sink.path)
     corpus = Summary(by)
     tally = run_filter(
         job,

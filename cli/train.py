@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from coco.methods import METHODS
 from coco.stream.source import Source
 
 from .command import command, running, shows_progress
@@ -17,7 +18,9 @@ from .train_options import train_options
         ("The same on every GPU", "accelerate launch --no_python coco-train train.jsonl --valid valid.jsonl -o model/"),
         ("Adapt the bundled detector to your own texts", "coco-train --from default mine.jsonl -o model/"),
         ("Learn to name generators, in seconds", "coco-train --method ngrams --target generator corpus.jsonl -o who/"),
+        ("Fit a method that needs few labels", "coco-train --method fast-detectgpt --llm gpt2 few.jsonl -o curvature/"),
     ],
+    manual={"METHODS": {name: entry.summary for name, entry in METHODS.items()}},
 )
 @train_options
 @input_options

@@ -45,6 +45,20 @@ def _read_settings(context: click.Context, _: click.Parameter, path: Path | None
     context.default_map = defaults
 
 
+def _list_methods(context: click.Context, _: click.Parameter, asked: bool) -> None:
+    if asked:
+        from .reporting import Table, write_report
+
+        rows = [(name, entry.summary) for name, entry in METHODS.items()]
+        objects = [{"method": name, "description": summary, "options": _flags_of(name)} for name, summary in rows]
+        write_report(objects, [Table(["method", "description"], rows)], None)
+        context.exit()
+
+
+def _flags_of(method: str) -> list[str]:
+    return ["--from" if name == "start_from" else f"--{name}".replace("_", "-") for name in METHODS[method].options]
+
+
 def _exclusions(_: click.Context, __: click.Parameter, rules: tuple[str, ...]) -> tuple[str, ...]:
     if wrong := [rule for rule in rules if "=" not in rule]:
         raise click.BadParameter(f"{wrong[0]!r} is not FIELD=VALUE.")
@@ -71,7 +85,15 @@ _OPTIONS = [
     click.option(
         "--valid", type=DATA, multiple=True, help="Texts to choose the epoch on.  [default: 15% of the groups]"
     ),
-    _setting("--method", click.Choice(list(METHODS)), None, "CoCo, hashed n-grams, or a random forest on style."),
+    _setting("--method", click.Choice(list(METHODS)), "NAME", "CoCo, or one of the others in --list-methods."),
+    click.option(
+        "--list-methods",
+        is_flag=True,
+        is_eager=True,
+        expose_value=False,
+        callback=_list_methods,
+        help="Describe the methods and exit.",
+    ),
     _setting("--target", NameOrPath("label", "generator"), "FIELD", "What to learn: label, generator or any field."),
     class_map_option,
     click.option(
@@ -81,7 +103,13 @@ _OPTIONS = [
     click.option("--detect-first", is_flag=True, help="Put human against machine before telling generators apart."),
     _setting("--augment", SHARE, "SHARE", "Of the texts, how many get words dropped, repeated or misspelt."),
     _setting("--seed", COUNT, "N", "For the split, the first weights and the order of the texts."),
-    click.option("--from", "start_from", type=MODEL, metavar="MODEL", help="Start from this coco model's weights."),
+    click.option(
+        "--from",
+        "start_from",
+        type=MODEL,
+        metavar="MODEL",
+        help="Start from the weights of this model, of the same method.",
+    ),
     _setting(
         "--preset", click.Choice(list(PRESETS)), None, "The defaults of the options below.  [default: the device's]"
     ),
@@ -90,21 +118,35 @@ _OPTIONS = [
     _setting("--layers", COUNT, "N", "Keep the encoder's first N layers; 0 keeps all."),
     _setting("--frozen-layers", COUNT, "N", "Leave the first N of them untrained."),
     _setting("--lora-rank", COUNT, "N", "The rank of LoRA; 0 trains the weights themselves."),
-    click.option("--dropout/--no-dropout", default=None, help="Whether the encoder's dropout is on in training."),
+    click.option("--dropout/--no-dropout", default=None, help="Whether dropout is on in training."),
     _setting("--pooling", click.Choice(["mean", "first"]), None, "The text vector: the tokens' mean, or [CLS]."),
     _setting("--max-tokens", click.IntRange(min=8), "N", "The longest crop in training and window in scoring."),
     _setting("--min-tokens", COUNT, "N", "The shortest crop; 0 trains on the start of each text."),
     ner_option,
     inner_option,
+    click.option(
+        "--llm",
+        multiple=True,
+        metavar="NAME",
+        help="The language model that scores; given again, the method's second one.  [default: gpt2]",
+    ),
+    _setting("--perturbations", click.IntRange(min=2), "N", "For detectgpt: reworded copies of each window."),
+    _setting("--vectors", click.Path(exists=True, dir_okay=False), "FILE", "Word vectors to start from, as in GloVe."),
+    _setting("--tagger", NameOrPath(), "NAME", "The spaCy pipeline that tags parts of speech."),
     _setting("--epochs", POSITIVE, "N", "The most epochs."),
     _setting("--minutes", ABOVE_ZERO, "N", "The most minutes for the epochs."),
     _setting("--epoch-size", COUNT, "N", "End an epoch after N crops, if the texts hold more; 0 never does."),
     _setting("--valid-size", COUNT, "N", "Judge an epoch on at most N texts; 0 takes all."),
     _setting("--patience", POSITIVE, "N", "Stop after N epochs without a better one."),
     _setting("--batch-size", POSITIVE, "N", "Crops in a batch, over all processes."),
-    _setting("--learning-rate", ABOVE_ZERO, "RATE", "The encoder's."),
-    _setting("--head-learning-rate", ABOVE_ZERO, "RATE", "That of the graph network and the classifier."),
-    _setting("--schedule", click.Choice(["linear", "constant"]), None, "linear warms up, then falls to 0."),
+    _setting("--learning-rate", ABOVE_ZERO, "RATE", "That of the encoder, or of the word vectors."),
+    _setting("--head-learning-rate", ABOVE_ZERO, "RATE", "That of the layers above."),
+    _setting(
+        "--schedule",
+        click.Choice(["linear", "restarts", "constant"]),
+        None,
+        "linear warms up and falls to 0; restarts does so in each epoch.",
+    ),
     _setting("--weight-decay", click.FloatRange(min=0), "RATE", "AdamW's."),
     _setting("--alpha", SHARE, "SHARE", "The contrastive loss's share of the whole."),
     _setting("--tau", ABOVE_ZERO, "T", "The contrastive loss's temperature."),

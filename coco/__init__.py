@@ -14,13 +14,15 @@ __version__ = "0.1.0"
 __all__ = ["CocoError", "RecordError", "UsageError", "load", "parse"]
 
 
-def load(model: "str | Path" = "default", *, device: str = "auto", precision: str = "auto") -> "Model":
-    """Open `default`, `fast` or a model folder. The result has `predict`, `attribute` and `compare`."""
+def load(
+    model: "str | Path" = "default", *, device: str = "auto", precision: str = "auto", human_class: str | None = None
+) -> "Model":
+    """Open `default`, `fast`, a model folder or `hf:NAME`. The result has `predict`, `attribute` and `compare`."""
     from coco.methods.protocol import Runtime
     from coco.scoring.folder import ModelFolder
     from coco.scoring.model import Model
 
-    return Model(ModelFolder.open(model), Runtime(device, precision))
+    return Model(ModelFolder.open(model, human_class), Runtime(device, precision))
 
 
 def parse(texts: "Iterable[str]", *, ner: str = "rules", inner: str = "all") -> list[dict[str, Any]]:

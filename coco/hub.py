@@ -1,12 +1,45 @@
 """Pretrained models by hub name or folder. What is cached is used without touching the network."""
 
+import shutil
 from collections.abc import Callable
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 from coco.errors import UsageError
 
 Loaded = TypeVar("Loaded")
+
+
+@dataclass(frozen=True)
+class Pinned:
+    """A model on the hub at one commit, or with no revision a folder."""
+
+    name: str
+    revision: str | None
+
+    @staticmethod
+    def of_name(name: str) -> "Pinned":
+        return Pinned(name, load_config(name)[1])
+
+    def within(self, model_folder: Path) -> Self:
+        return self if self.revision else replace(self, name=str(model_folder / self.name))
+
+    def carried(self, model_folder: Path, place: str) -> Self:
+        """A folder travels with the model that needs it, since its path means nothing elsewhere."""
+        if self.revision:
+            return self
+        self._copy(model_folder / place)
+        return replace(self, name=place)
+
+    def _copy(self, target: Path) -> None:
+        target.mkdir(parents=True)
+        files = [file for file in Path(self.name).iterdir() if file.is_file()]
+        if not any(file.suffix == ".safetensors" for file in files):
+            raise UsageError(f"{self.name} has no weights in safetensors. Save it again with save_pretrained.")
+        for file in files:
+            if file.suffix in (".safetensors", ".json", ".txt", ".model"):
+                shutil.copyfile(file, target / file.name)
 
 
 def cached_first(name: str, load: Callable[[bool], Loaded], remedy: str) -> Loaded:

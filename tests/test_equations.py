@@ -1,6 +1,7 @@
 """Each equation of the CoCo paper against a small case, worked out by hand or with plain loops."""
 
 import math
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -9,7 +10,8 @@ from pytest import approx
 
 from coco.network.batch import Batch
 from coco.network.coherence import AttentionLSTM, Coherence, RelationGCN, SentencePooling, mean_of_members
-from coco.network.contrast import MemoryBank, MomentumEncoder, improved_contrastive_loss
+from coco.network.contrast import MemoryBank, MomentumEncoder, improved_contrastive_loss, supervised_contrastive_loss
+from coco.network.detector import Detector
 from coco.training.objective import NAMING_WEIGHT, classification_loss
 
 
@@ -102,6 +104,15 @@ def test_a_bank_of_one_class_gives_a_finite_loss(label):
     assert loss.isfinite() and query.grad.isfinite().all()
 
 
+def test_the_ordinary_contrastive_loss_weighs_no_negative_and_can_leave_a_text_out():
+    vectors, labels = torch.tensor([[1.0, 0], [0, 2], [-3, 0]]), torch.tensor([0, 0, 1])
+    against_all = supervised_contrastive_loss(vectors[:1], labels[:1], vectors, labels, 1.0)
+    assert against_all.item() == approx(math.log(math.e + 1 + 1 / math.e) - 0.5)
+    # The third text has no other of its class, and adds nothing.
+    within = supervised_contrastive_loss(vectors, labels, vectors, labels, 1.0, paired=True)
+    assert within.item() == approx((math.log(1 + 1 / math.e) + math.log(2)) / 3)
+
+
 def test_equation_6_cross_entropy_and_its_two_parts():
     logits, label = torch.tensor([[0.5, 0.2, 0.3]]).log(), torch.tensor([1])
     assert classification_loss(logits, label, False).item() == approx(-math.log(0.2))
@@ -111,12 +122,13 @@ def test_equation_6_cross_entropy_and_its_two_parts():
 def test_equation_7_alpha_mixes_the_two_losses():
     from accelerate import Accelerator
 
-    from coco.training.objective import ContrastiveObjective
+    from coco.training.objective import ImprovedContrast
     from coco.training.settings import Settings
 
     encoder = torch.nn.Identity()
     encoder.width = 2
-    objective = ContrastiveObjective(encoder, None, None, 2, Settings(), Accelerator(cpu=True))
+    detector, sampler = Detector(encoder, [0, 1]), SimpleNamespace(text_count=2)
+    objective = ImprovedContrast(detector, sampler, None, Settings(bank_size=2), Accelerator(cpu=True))
     objective.bank.push(torch.eye(2), torch.tensor([0, 1]))
     loss = objective.loss(torch.tensor([[0.25, 0.75]]).log(), torch.tensor([[1.0, 0]]), torch.tensor([0]))
     assert loss.item() == approx(0.6 * math.log(1 + math.exp(-5)) + 0.4 * math.log(4))

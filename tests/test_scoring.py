@@ -117,7 +117,9 @@ def test_the_forest_learns_and_is_blended_by_value(shell, place):
 def test_stored_trees_vote_as_scikit_learns_do(make_texts):
     from sklearn.ensemble import RandomForestClassifier
 
-    from coco.methods.forest import Forest, as_arrays
+    from coco.methods.classifiers import as_arrays
+    from coco.methods.protocol import Runtime
+    from coco.methods.style import Forest
     from coco.scoring.reading import Preparer
     from coco.stats.style import style_features
     from coco.text.normalise import normalise
@@ -125,7 +127,9 @@ def test_stored_trees_vote_as_scikit_learns_do(make_texts):
     records = make_texts(90, 3, WRITERS)
     rows = [list(style_features(record["text"]).values()) for record in records]
     original = RandomForestClassifier(7, random_state=0).fit(rows[:60], [each["generator"] for each in records[:60]])
-    forest = Forest(list(style_features("")), as_arrays([tree.tree_ for tree in original.estimators_]))
+    forest = Forest(
+        {"features": list(style_features(""))}, as_arrays([t.tree_ for t in original.estimators_]), Runtime()
+    )
     outputs = forest.logits(Preparer(forest)(normalise(record["text"])) for record in records[60:])
     assert outputs.vectors**2 == pytest.approx(original.predict_proba(rows[60:]), abs=1e-3)
 

@@ -64,7 +64,7 @@ def test_training_reaches_the_encoder_and_the_graph_network(place, epochs, small
 
     shape = Shape.of_settings(Settings(encoder=str(small_encoder)).with_preset(True), ["human", "machine"])
     torch.manual_seed(0)
-    first, last = Coco(shape, {}, Runtime()).detector.trained_state(), weights(place / "model")
+    first, last = Coco(shape, ["human", "machine"], Runtime()).network.trained_state(), weights(place / "model")
     moved = {name: np.abs(last[name] - weight.numpy()).max() for name, weight in first.items() if "." in name}
     assert any("lora_B" in name for name in moved) and any("lstm" in name for name in moved)
     assert all(0 < distance < 0.5 for distance in moved.values()), moved

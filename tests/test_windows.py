@@ -22,7 +22,7 @@ from coco.training.settings import Settings
 def method_of(encoder, **options):
     torch.manual_seed(0)
     settings = Settings(encoder=str(encoder), **options).with_preset(on_cpu=True)
-    return Coco(Shape.of_settings(settings, ["human", "machine"]), {}, Runtime())
+    return Coco(Shape.of_settings(settings, ["human", "machine"]), ["human", "machine"], Runtime())
 
 
 @pytest.fixture(scope="module")
@@ -64,7 +64,7 @@ def test_a_batch_holds_the_mentions_tokens_and_both_relations(method):
 def test_padding_changes_no_vector(method, make_texts):
     texts = ["No names here.", "Then Alice met Brian.", make_texts(1, 0)[0]["text"]]
     windows = [Preparer(method)(normalise(text)) for text in texts]
-    encoder = method.detector.eval().encoder
+    encoder = method.network.eval().encoder
     alone = torch.cat([encoder(method.collate([window])) for window in windows])
     assert torch.allclose(encoder(method.collate(windows)), alone, atol=1e-5)
 
@@ -75,10 +75,10 @@ def test_the_name_of_a_special_token_is_ordinary_text(method):
 
 def test_the_papers_preset_trains_every_weight_within_the_encoders_positions(small_encoder):
     method = method_of(small_encoder, preset="paper")
-    assert all(weight.requires_grad for weight in method.detector.parameters())
+    assert all(weight.requires_grad for weight in method.network.parameters())
     whole = Preparer(method)(normalise("word " * 2000))
     assert 500 < method.window_tokens <= 512
-    assert method.detector(method.collate([whole.part(0, method.window_tokens)]))[0].shape == (1, 2)
+    assert method.network(method.collate([whole.part(0, method.window_tokens)]))[0].shape == (1, 2)
 
 
 @pytest.mark.skipif(not torch.cpu.get_capabilities().get("avx2"), reason="8-bit layers need AVX2")

@@ -11,6 +11,7 @@ from typing import Any, Literal, NamedTuple
 
 from coco.errors import RecordError, UsageError
 from coco.evaluation.class_map import ClassMap
+from coco.labels import UNCERTAIN, UNKNOWN
 from coco.stats.grouping import group_value
 from coco.stream.codec import Misread, spell
 from coco.stream.entry import Entry
@@ -20,8 +21,6 @@ from coco.stream.source import Source
 
 Task = Literal["detection", "attribution", "pairs"]
 
-UNKNOWN = "unknown"
-UNCERTAIN = "uncertain"
 # The positive class comes last.
 BINARY_CLASSES: dict[Task, tuple[str, str]] = {"detection": ("human", "machine"), "pairs": ("different", "same")}
 _ANSWER_KEYS: dict[Task, str] = {"detection": "label", "attribution": "generator", "pairs": "same"}

@@ -6,7 +6,8 @@ from dataclasses import asdict, dataclass
 from statistics import fmean
 
 from coco.evaluation import metrics
-from coco.evaluation.outcomes import BINARY_CLASSES, UNCERTAIN, UNKNOWN, Outcome, Outcomes
+from coco.evaluation.outcomes import BINARY_CLASSES, Outcome, Outcomes
+from coco.labels import UNCERTAIN, UNKNOWN
 from coco.stats.grouping import ordered_values
 from coco.stream.fields import Record
 

@@ -4,14 +4,13 @@ from collections.abc import Iterator
 from typing import Protocol
 
 from coco.errors import UsageError
+from coco.text.sentences import passages
 
 from .document import Span
 from .settings import HUB_PREFIX
 
 # The graph's nodes are names. These are the labels that OntoNotes has for other things.
 _NOT_NAMES = frozenset({"CARDINAL", "DATE", "MONEY", "ORDINAL", "PERCENT", "QUANTITY", "TIME"})
-# Even a sentence is cut here, so that a model's memory does not grow with a text that has no spaces.
-_LONGEST_PASSAGE = 10_000
 
 
 class Recogniser(Protocol):
@@ -30,21 +29,6 @@ def load_recogniser(name: str, threads: int | None = None) -> Recogniser:
     return SpacyRecogniser(name)
 
 
-def _passages(sentences: list[Span], size: int) -> Iterator[Span]:
-    """Runs of whole sentences of at most `size` characters, or one longer sentence."""
-    start = end = 0
-    for sentence_start, sentence_end in sentences:
-        if sentence_end - start > size and end > start:
-            yield start, end
-            start = sentence_start
-        while sentence_end - start > _LONGEST_PASSAGE:
-            yield start, start + _LONGEST_PASSAGE
-            start += _LONGEST_PASSAGE
-        end = sentence_end
-    if end > start:
-        yield start, end
-
-
 class SpacyRecogniser:
     def __init__(self, name: str) -> None:
         import spacy
@@ -61,7 +45,7 @@ class SpacyRecogniser:
             raise UsageError(f"--ner {name}: this spaCy pipeline finds no entities. Choose one with an ner component.")
 
     def names(self, text: str, sentences: list[Span]) -> Iterator[Span]:
-        for start, end in _passages(sentences, _LONGEST_PASSAGE):
+        for start, end in passages(sentences):
             with self._pipeline.memory_zone():  # or the vocabulary keeps every word that it has seen
                 found = self._pipeline(text[start:end]).ents
                 spans = [(name.start_char, name.end_char) for name in found if name.label_ not in _NOT_NAMES]
@@ -103,7 +87,7 @@ class HubRecogniser:
         )
 
     def names(self, text: str, sentences: list[Span]) -> Iterator[Span]:
-        for start, end in _passages(sentences, self._PASSAGE_CHARACTERS):
+        for start, end in passages(sentences, self._PASSAGE_CHARACTERS):
             for name in self._pipeline(text[start:end]):
                 if name["entity_group"] not in _NOT_NAMES:
                     yield start + int(name["start"]), start + int(name["end"])

@@ -1,35 +1,34 @@
 """CoCo: a pretrained encoder and a coherence graph, trained with a contrastive loss."""
 
 import logging
-import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
-from functools import cached_property
+from itertools import accumulate, pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import torch
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file
 
 from coco.errors import UsageError
 from coco.graph.parser import GraphSettings
-from coco.methods.protocol import Outputs, Runtime, Task
+from coco.labels import HUMAN, MACHINE
+from coco.methods.neural import Trained
+from coco.methods.protocol import Runtime, Task
 from coco.network.batch import Collator
-from coco.network.detector import CoherenceEncoder, Detector
-from coco.network.encoder import EncoderSpec, TextEncoder, copy_encoder, load_transformer
+from coco.network.detector import CoherenceEncoder, Detector, LabelProducts
+from coco.network.encoder import EncoderSpec, TextEncoder, load_transformer, longest_window, set_precision
 from coco.network.hardware import choose_device
-from coco.network.runtime import Runner
-from coco.scoring.folder import ENCODER, HUMAN, MACHINE, WEIGHTS, ModelFolder
-from coco.scoring.reading import Preparer
-from coco.text.windows import Tokens, Window
+from coco.scoring.folder import ENCODER, WEIGHTS, ModelFolder
+from coco.text.windows import Tokens
 from coco.training.settings import Settings
 
 if TYPE_CHECKING:
+    from accelerate import Accelerator
+
     from coco.training.sampling import Sampler
 
-# Without --epochs, a small corpus gets more of them, until the run has about this many steps.
-FEWEST_STEPS = 600
-MOST_EPOCHS = 10
+FEWEST_WINDOW_TOKENS = 8
 ADAPTING_RATES = {"learning_rate": 3e-4, "head_learning_rate": 3e-4}
 _SHAPE_OPTIONS = ("encoder", "revision", "layers", "frozen_layers", "lora_rank", "pooling")
 
@@ -48,10 +47,7 @@ class Shape:
 
     @classmethod
     def of_saved(cls, folder: Path, saved: dict[str, Any]) -> Self:
-        encoder = EncoderSpec(**saved["encoder"])
-        if encoder.revision is None:
-            encoder = replace(encoder, name=str(folder / ENCODER))
-        graph = GraphSettings(**saved["graph"])
+        encoder, graph = EncoderSpec(**saved["encoder"]).within(folder), GraphSettings(**saved["graph"])
         return cls(encoder, graph, saved["pooling"], saved["window_tokens"], saved["output_classes"])
 
     @classmethod
@@ -68,86 +64,74 @@ class Shape:
         return cls(encoder, graph, settings.pooling, settings.max_tokens, list(range(len(classes))))
 
 
-class Coco:
-    def __init__(self, shape: Shape, weights: dict[str, torch.Tensor], runtime: Runtime) -> None:
-        transformer, self._tokeniser = load_transformer(shape.encoder)
-        text = TextEncoder(transformer, shape.encoder)
-        self.window_tokens = min(shape.window_tokens, text.longest_window(self._tokeniser) or shape.window_tokens)
-        self.graph = shape.graph
-        self.shape = replace(shape, window_tokens=self.window_tokens)
-        self.detector = Detector(CoherenceEncoder(text, shape.pooling), shape.output_classes)
-        self.detector.load_state_dict(weights, strict=False)
+class Coco(Trained):
+    """Its ablations and rivals differ in these three attributes alone."""
+
+    coherence: ClassVar[str | None] = "lstm"
+    objective = "improved"
+    reads_labels: ClassVar[bool] = False
+
+    def __init__(self, shape: Shape, classes: Sequence[str], runtime: Runtime) -> None:
+        transformer, tokeniser = load_transformer(shape.encoder)
+        self._tokeniser, self._text, self.runtime = tokeniser, TextEncoder(transformer, shape.encoder), runtime
+        self.graph = shape.graph if self.coherence else None
+        names = [tokeniser(f" {name}").ids.tolist() for name in classes] if self.reads_labels else []
+        places = [slice(*ends) for ends in pairwise(accumulate(map(len, names), initial=len(tokeniser.prefix)))]
+        prefix = [*tokeniser.prefix, *(token for name in names for token in name), *(tokeniser.suffix if names else ())]
         self.collate = Collator(
-            self._tokeniser.prefix, self._tokeniser.suffix, self._tokeniser.padding, shape.graph.inner
+            prefix, tokeniser.suffix, tokeniser.padding, shape.graph.inner, self.coherence == "sentence-nodes"
         )
-        self._runtime = runtime
+        room = longest_window(transformer, self.collate)
+        if room is not None and room < FEWEST_WINDOW_TOKENS:
+            raise UsageError(f"the names of {len(classes)} classes leave the encoder no room for text. Use fewer.")
+        self.window_tokens = min(shape.window_tokens, room or shape.window_tokens)
+        self.shape = replace(shape, window_tokens=self.window_tokens)
+        # GPT-2 and XLNet have no token in front that sees the whole text: theirs is the last.
+        pooling = "last" if shape.pooling == "first" and not tokeniser.prefix else shape.pooling
+        encoder = CoherenceEncoder(self._text, pooling, self.coherence, places)
+        self.network = Detector(encoder, shape.output_classes, LabelProducts(len(names)) if names else None)
 
     def tokenise(self, text: str) -> Tokens:
         return self._tokeniser(text)
 
-    def logits(self, windows: Iterable[Window]) -> Outputs:
-        return self._runner(windows)
-
-    @cached_property
-    def _runner(self) -> Runner:
-        return Runner(self.detector, self._tokeniser, self.collate, self._runtime)
+    def _suit_scoring(self, precision: str) -> None:
+        self._text.freeze()
+        set_precision(self._text.transformer, precision, self._tokeniser, self.runtime.gradients)
 
     def save(self, folder: Path) -> dict[str, Any]:
-        encoder = self.shape.encoder
-        if encoder.revision is None:
-            # An encoder from a folder travels with the model, since its path means nothing elsewhere.
-            copy_encoder(encoder, folder / ENCODER)
-            encoder = replace(encoder, name=ENCODER)
-        save_file(
-            {name: each.cpu().contiguous() for name, each in self.detector.trained_state().items()}, folder / WEIGHTS
-        )
-        return asdict(replace(self.shape, encoder=encoder))
+        self._save_weights(folder)
+        return asdict(replace(self.shape, encoder=self.shape.encoder.carried(folder, ENCODER)))
 
     @classmethod
     def load(cls, folder: Path, saved: dict[str, Any], classes: Sequence[str], runtime: Runtime) -> Self:
         choose_device(runtime.device)  # a wrong name is told before the download
-        weights = load_file(folder / WEIGHTS)
-        method = cls(Shape.of_saved(folder, saved), weights, runtime)
-        if weights.keys() != method.detector.trained_state().keys():
-            raise ValueError("its weights do not fit its encoder")
-        method._runner  # noqa: B018  (loading, and not the first text, pays for it)
+        method = cls(Shape.of_saved(folder, saved), classes, runtime)
+        method._load(folder)
         return method
 
     @classmethod
     def fit(cls, task: Task) -> Self:
         from coco.training.devices import start_accelerator
-        from coco.training.loop import Loop, Trainee
-        from coco.training.objective import ContrastiveObjective
-        from coco.training.sampling import STANDARDISING, Sampler
 
         accelerator, precision = start_accelerator(task.settings, task.checkpoint.with_suffix(".logs"))
         shape, weights, settings = _starting_point(task, on_cpu=accelerator.device.type == "cpu")
-        batch_size = settings.batch_size or 1
-        if batch_size % accelerator.num_processes:
-            raise UsageError(f"--batch-size {batch_size} does not divide among {accelerator.num_processes} processes.")
         torch.manual_seed(settings.seed)
-        method = cls(shape, weights, Runtime())
-        encoder, prepare = method.detector.encoder, Preparer(method)
+        method = cls(shape, task.corpus.classes, Runtime())
+        method.network.load_state_dict(weights, strict=False)
         if accelerator.device.type == "cpu":
-            encoder.text.suit_cpu_training(precision, method._tokeniser)
-        sampler = Sampler(task.corpus, settings, prepare, method.window_tokens)
-        _check_entities(sampler, len(task.corpus.train))
-        method.detector.to(accelerator.device).eval()
-        if not weights and settings.preset != "paper":
-            batches = (method.collate(sampler.draw(STANDARDISING, number, 8)[0]) for number in range(8))
-            with accelerator.autocast():
-                method.detector.fit_standard(batch.to(accelerator.device) for batch in batches)
-
-        crops = min(sampler.crops_to_cover, settings.epoch_size or math.inf)
-        steps = math.ceil(crops / (batch_size * accelerator.gradient_accumulation_steps))
-        if settings.epochs and task.settings.epochs is None:
-            settings = replace(settings, epochs=max(settings.epochs, min(MOST_EPOCHS, round(FEWEST_STEPS / steps))))
-        task.settings = settings = replace(settings, precision=precision)
-        bank_size = min(len(task.corpus.train), settings.bank_size or 1)
-        objective = ContrastiveObjective(encoder, sampler, method.collate, bank_size, settings, accelerator)
-        trainee = Trainee(method.detector, objective, sampler, prepare, method.collate, method.window_tokens, steps)
-        method.detector.load_state_dict(Loop(trainee, task, accelerator).run(), strict=False)
+            method._text.suit_cpu_training(precision, method._tokeniser)
+        method._train(task, replace(settings, precision=precision), accelerator)
         return method
+
+    def _before_training(self, sampler: "Sampler", settings: Settings, accelerator: "Accelerator") -> None:
+        from coco.training.sampling import STANDARDISING
+
+        if self.graph:
+            _check_entities(sampler)
+        if settings.start_from is None and settings.preset != "paper":
+            batches = (self.collate(sampler.draw(STANDARDISING, number, 8)[0]) for number in range(8))
+            with accelerator.autocast():
+                self.network.fit_standard(batch.to(accelerator.device) for batch in batches)
 
 
 def _starting_point(task: Task, on_cpu: bool) -> tuple[Shape, dict[str, torch.Tensor], Settings]:
@@ -159,9 +143,15 @@ def _starting_point(task: Task, on_cpu: bool) -> tuple[Shape, dict[str, torch.Te
     if given := [name for name in _SHAPE_OPTIONS if getattr(settings, name) is not None]:
         raise UsageError(f"--from keeps the model's own {given[0].replace('_', ' ')}. Leave that option out.")
     origin = ModelFolder.open(settings.start_from)
-    if origin.method != "coco":
-        raise UsageError(f"--from needs a coco model, and {settings.start_from} is {origin.method}. Try --blend.")
+    if origin.method != settings.method:
+        raise UsageError(
+            f"--from needs a {settings.method} model, and {settings.start_from} is {origin.method}. Try --blend."
+        )
     shape, weights = Shape.of_saved(origin.path, origin.saved), load_file(origin.path / WEIGHTS)
+    if settings.method == "dualcl" and classes != origin.classes:
+        raise UsageError(
+            f"a dualcl model reads its class names, so --from needs the same: {', '.join(origin.classes)}."
+        )
     if classes == [HUMAN, MACHINE] and origin.classes[0] == HUMAN:
         output_classes = [min(1, owner) for owner in shape.output_classes]
     elif classes == origin.classes:
@@ -176,7 +166,8 @@ def _starting_point(task: Task, on_cpu: bool) -> tuple[Shape, dict[str, torch.Te
     return Shape(encoder, shape.graph, shape.pooling, settings.max_tokens or 0, output_classes), weights, settings
 
 
-def _check_entities(sampler: "Sampler", count: int) -> None:
+def _check_entities(sampler: "Sampler") -> None:
+    count = sampler.text_count
     wholes = [sampler.whole(index) for index in range(0, count, max(1, count // 100))]
     if sum(not whole.all_mentions for whole in wholes) > len(wholes) / 2:
         log.warning(

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self, runtime_checkable
 
 from numpy.typing import NDArray
 
@@ -15,10 +15,17 @@ if TYPE_CHECKING:
     from coco.training.data import Corpus
     from coco.training.settings import Settings
 
+GRADIENTS, EXACT = "integrated-gradients", "exact"
+
 
 class Outputs(NamedTuple):
     logits: NDArray[Any]  # [windows, classes]
     vectors: NDArray[Any]  # [windows, width]: what --pairs compares; a method without an embedding repeats its logits
+
+
+class Contributions(NamedTuple):
+    values: NDArray[Any]  # [tokens]
+    error: float = 0.0  # by how much their sum exceeds what it should be
 
 
 @dataclass(frozen=True)
@@ -28,6 +35,7 @@ class Runtime:
     device: str = "auto"
     precision: str = "auto"
     worker: Worker = field(default_factory=Worker)
+    gradients: bool = False  # whether it will be asked to explain
 
 
 @dataclass
@@ -68,3 +76,13 @@ class Method(Cutting, Protocol):
 
     def logits(self, windows: Iterable[Window]) -> Outputs:
         """At least one window comes, and none is empty."""
+
+
+@runtime_checkable
+class Explaining(Protocol):
+    """A method that can tell what each token adds."""
+
+    explains: str  # GRADIENTS or EXACT
+
+    def explain(self, windows: Sequence[Window], weights: NDArray[Any], steps: int) -> list[Contributions]:
+        """For window n, the tokens' parts in `weights[n] @ logits`. Each row of `weights` sums to 0."""

@@ -64,14 +64,19 @@ class AttentionLSTM(nn.Module):
 
 
 class Coherence(nn.Module):
-    def __init__(self, input_width: int, width: int = WIDTH) -> None:
+    """The ablations leave out parts: `mean` the LSTM, and `sentence-nodes` equation 3 as well."""
+
+    def __init__(self, input_width: int, width: int = WIDTH, kind: str = "lstm") -> None:
         super().__init__()
         self.width = width
         self.gcn = RelationGCN(input_width, width)
-        self.sentences = SentencePooling(width)
-        self.document = AttentionLSTM(width)
+        self.sentences = None if kind == "sentence-nodes" else SentencePooling(width)
+        self.document = AttentionLSTM(width) if kind == "lstm" else None
 
     def forward(self, states: Tensor, batch: Batch) -> Tensor:  # [B, T, d] -> [B, width]
-        nodes = mean_of_members(batch.node_tokens, states)  # equation 1
-        sentences = self.sentences(self.gcn(nodes, batch.adjacency), batch.sentence_nodes)
-        return self.document(sentences, batch.sentence_nodes.any(dim=-1).sum(dim=-1))
+        nodes = self.gcn(mean_of_members(batch.node_tokens, states), batch.adjacency)  # equation 1, then 2
+        sentences = self.sentences(nodes, batch.sentence_nodes) if self.sentences else nodes
+        present = batch.sentence_nodes.any(dim=-1)
+        if self.document:
+            return self.document(sentences, present.sum(dim=-1))
+        return mean_of_members(present[:, None].float(), sentences)[:, 0]

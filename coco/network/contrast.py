@@ -25,7 +25,22 @@ def improved_contrastive_loss(
     mean_hardness = (hardness * negative).sum(dim=1, keepdim=True) / negative.sum(dim=1, keepdim=True).clamp_min(1)
     weights = torch.where(positive, 1.0, beta * hardness / mean_hardness)
     log_s = cosines / temperature
-    log_share = log_s - torch.logsumexp(log_s + weights.log(), dim=1, keepdim=True)
+    return _mean_over_positives(log_s - torch.logsumexp(log_s + weights.log(), dim=1, keepdim=True), positive)
+
+
+def supervised_contrastive_loss(
+    queries: Tensor, labels: Tensor, keys: Tensor, key_labels: Tensor, temperature: float, paired: bool = False
+) -> Tensor:
+    """The ordinary loss (Khosla et al. 2020). With `paired`, key i comes from query i's own text and is left out."""
+    log_s = normalize(queries, dim=-1) @ normalize(keys, dim=-1).T / temperature  # [B, M]
+    positive = labels[:, None] == key_labels[None, :]
+    if paired:
+        own = torch.eye(len(labels), dtype=torch.bool, device=labels.device)
+        log_s, positive = log_s.masked_fill(own, -1e4), positive & ~own
+    return _mean_over_positives(log_s.log_softmax(dim=1), positive)
+
+
+def _mean_over_positives(log_share: Tensor, positive: Tensor) -> Tensor:
     return -((log_share * positive).sum(dim=1) / positive.sum(dim=1).clamp_min(1)).mean()
 
 

@@ -1,6 +1,7 @@
 """The coherence encoder module and the linear classifier above it (figures 2 and 3 of the CoCo paper)."""
 
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -10,41 +11,74 @@ from coco.network.coherence import Coherence, mean_of_members
 from coco.network.encoder import TextEncoder
 
 
-class CoherenceEncoder(nn.Module):
-    """A batch to D: the text vector followed by the coherence vector."""
+class Network(nn.Module):
+    """Its forward pass takes a batch, and gives logits [B, classes] and vectors [B, width]."""
 
-    def __init__(self, text: TextEncoder, pooling: str) -> None:
+    def standardised(self, vectors: Tensor) -> Tensor:
+        return vectors
+
+
+class CoherenceEncoder(nn.Module):
+    """A batch to D: the text vector, followed by the coherence vector of that `kind`, if any.
+
+    For DualCL, the vectors of the class names follow instead; `label_places` are their tokens in every row.
+    """
+
+    def __init__(self, text: TextEncoder, pooling: str, kind: str | None, label_places: Sequence[slice] = ()) -> None:
         super().__init__()
-        self.text = text
-        self.pooling = pooling
-        self.coherence = Coherence(text.width)
-        self.width = text.width + self.coherence.width
+        self.text, self.pooling, self.label_places = text, pooling, label_places
+        self.coherence = Coherence(text.width, kind=kind) if kind else None
+        self.width = text.width * (1 + len(label_places)) + (self.coherence.width if self.coherence else 0)
 
     def forward(self, batch: Batch) -> Tensor:  # [B, width]
         states = self.text(batch).float()
         # Little time goes here, and half precision would cost the means and cosines their accuracy.
         with torch.autocast(states.device.type, enabled=False):
-            pooled = states if self.pooling == "first" else mean_of_members(batch.real[:, None].float(), states)
-            return torch.cat([pooled[:, 0], self.coherence(states, batch)], dim=-1)
+            parts = [self._pooled(states, batch.real), *(states[:, place].mean(dim=1) for place in self.label_places)]
+            return torch.cat([*parts, self.coherence(states, batch)] if self.coherence else parts, dim=-1)
+
+    def _pooled(self, states: Tensor, real: Tensor) -> Tensor:
+        if self.pooling == "mean":
+            return mean_of_members(real[:, None].float(), states)[:, 0]
+        if self.pooling == "first":
+            return states[:, 0]
+        return states[torch.arange(len(states), device=states.device), real.sum(dim=1) - 1]
 
 
-class Detector(nn.Module):
-    """`output_classes[i]` is the class that the classifier's output i counts for.
+class LabelProducts(nn.Module):
+    """DualCL's classifier: the text vector's product with each class name's."""
 
-    A class has several outputs when a model that names generators has been adapted to human against machine.
+    def __init__(self, count: int) -> None:
+        super().__init__()
+        self.count = count
+
+    def parts(self, vectors: Tensor) -> tuple[Tensor, Tensor]:  # the text's [B, d], the names' [B, classes, d]
+        rows = vectors.unflatten(1, (1 + self.count, -1))
+        return rows[:, 0], rows[:, 1:]
+
+    def forward(self, vectors: Tensor) -> Tensor:
+        text, names = self.parts(vectors)
+        return (names @ text[:, :, None])[..., 0] / text.shape[1] ** 0.5
+
+
+class Detector(Network):
+    """`encoder` has a `width`, and its pretrained or word-by-word part as `text`.
+
+    `output_classes[i]` is the class that the classifier's output i counts for. A class has several outputs when a
+    model that names generators has been adapted to human against machine.
     """
 
     centre: Tensor
     spread: Tensor
 
-    def __init__(self, encoder: CoherenceEncoder, output_classes: Sequence[int]) -> None:
+    def __init__(self, encoder: Any, output_classes: Sequence[int], classifier: nn.Module | None = None) -> None:
         super().__init__()
         self.encoder = encoder
         self.register_buffer("centre", torch.zeros(encoder.width))
         self.register_buffer("spread", torch.ones(encoder.width))
-        self.classifier = nn.Linear(encoder.width, len(output_classes))
-        nn.init.zeros_(self.classifier.weight)
-        nn.init.zeros_(self.classifier.bias)
+        self.classifier = classifier or nn.Linear(encoder.width, len(output_classes))
+        for weight in self.classifier.parameters():
+            nn.init.zeros_(weight)
         self.outputs_of = [
             [output for output, owner in enumerate(output_classes) if owner == index]
             for index in range(max(output_classes) + 1)

@@ -9,11 +9,12 @@ import torch
 from torch import Tensor, nn
 
 from coco.errors import UsageError
-from coco.hub import load_config, load_pretrained
-from coco.network.batch import Batch
+from coco.hub import Pinned, load_config, load_pretrained
+from coco.network.batch import Batch, Collator
 from coco.network.int8 import quantise
 from coco.text.windows import Tokens
 
+FLOATS = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 # Ordinary prose, from which 8-bit layers learn their inputs' usual range. Changing it moves stored models' scores.
 _SAMPLE = (
     'The council met on Tuesday, 14 May 2019, in Leeds. "We can\'t afford another delay," said its chair; the bridge '
@@ -25,9 +26,7 @@ _SAMPLE = (
 
 
 @dataclass(frozen=True)
-class EncoderSpec:
-    name: str
-    revision: str | None
+class EncoderSpec(Pinned):
     layers: int
     frozen_layers: int
     lora_rank: int  # 0 trains the weights themselves
@@ -47,12 +46,18 @@ class EncoderSpec:
             raise UsageError(f"--frozen-layers {frozen_layers} leaves none of the encoder's {layers} layers to train.")
         return cls(name, commit, layers, frozen_layers, lora_rank, dropout)
 
+    def _copy(self, target: Path) -> None:
+        """Only the layers that are used."""
+        transformer, tokeniser = load_transformer(self)
+        transformer.save_pretrained(target)
+        tokeniser.pretrained.save_pretrained(target)
+
 
 class Tokeniser:
-    def __init__(self, pretrained: Any) -> None:
+    def __init__(self, pretrained: Any, keep_newlines: bool = False) -> None:
         if not pretrained.is_fast:
-            raise UsageError("the encoder's tokenizer gives no offsets. Choose one that has a tokenizer.json.")
-        self.pretrained = pretrained
+            raise UsageError("the model's tokenizer gives no offsets. Choose one that has a tokenizer.json.")
+        self.pretrained, self._keep_newlines = pretrained, keep_newlines
         self._backend = pretrained.backend_tokenizer
         self._backend.no_truncation()
         self._backend.no_padding()
@@ -64,8 +69,9 @@ class Tokeniser:
         self.padding: int = pretrained.pad_token_id or 0
 
     def __call__(self, text: str) -> Tokens:
-        # Paragraph breaks tell how a corpus was collected, not who wrote it, so the encoder never sees them.
-        encoding = self._backend.encode(text.replace("\n", " "), add_special_tokens=False)
+        # Paragraph breaks tell how a corpus was collected, not who wrote it, so our models never see them.
+        shown = text if self._keep_newlines else text.replace("\n", " ")
+        encoding = self._backend.encode(shown, add_special_tokens=False)
         offsets = np.array(encoding.offsets, np.int32).reshape(-1, 2)
         return Tokens(np.array(encoding.ids, np.int32), offsets[:, 0], offsets[:, 1])
 
@@ -86,10 +92,30 @@ def load_transformer(spec: EncoderSpec) -> tuple[Any, Tokeniser]:
     return transformer, Tokeniser(tokenizer)
 
 
-def copy_encoder(spec: EncoderSpec, folder: Path) -> None:
-    transformer, tokeniser = load_transformer(spec)
-    transformer.save_pretrained(folder)
-    tokeniser.pretrained.save_pretrained(folder)
+def positions_of(transformer: Any) -> int | None:
+    """How many tokens a transformer can take, if it has a limit."""
+    positions = getattr(transformer.config, "max_position_embeddings", 0)
+    if positions <= 0:
+        return None
+    # RoBERTa counts its positions from just past the padding id.
+    table = getattr(getattr(transformer.base_model, "embeddings", None), "position_embeddings", None)
+    padding = getattr(table, "padding_idx", None)
+    return positions if padding is None else positions - padding - 1
+
+
+def longest_window(transformer: Any, around: Collator | Tokeniser) -> int | None:
+    positions = positions_of(transformer)
+    return positions and positions - len(around.prefix) - len(around.suffix)
+
+
+def set_precision(transformer: Any, precision: str, tokeniser: Tokeniser, backward: bool) -> None:
+    """With int8, `backward` says whether gradients will pass through the frozen layers."""
+    if precision != "int8":
+        transformer.to(FLOATS[precision])
+        return
+    ids = tokeniser(_SAMPLE).ids[: longest_window(transformer, tokeniser)].tolist()
+    sample = torch.tensor([[*tokeniser.prefix, *ids, *tokeniser.suffix]])
+    quantise(transformer.eval(), lambda: transformer(input_ids=sample), backward)
 
 
 class TextEncoder(nn.Module):
@@ -126,15 +152,6 @@ class TextEncoder(nn.Module):
         )
         inject_adapter_in_model(config, self.transformer)
 
-    def longest_window(self, tokeniser: Tokeniser) -> int | None:
-        positions = getattr(self.transformer.config, "max_position_embeddings", 0)
-        if positions <= 0:
-            return None
-        # RoBERTa counts its positions from just past the padding id.
-        table = getattr(getattr(self.transformer, "embeddings", None), "position_embeddings", None)
-        unusable = 0 if getattr(table, "padding_idx", None) is None else table.padding_idx + 1  # type: ignore[union-attr]
-        return positions - unusable - len(tokeniser.prefix) - len(tokeniser.suffix)
-
     def freeze(self) -> None:
         """Fold LoRA into the weights that it adapts, for scoring."""
         for name, layer in list(self.transformer.named_modules()):
@@ -143,16 +160,11 @@ class TextEncoder(nn.Module):
                 self.transformer.set_submodule(name, layer.get_base_layer())
         self.requires_grad_(False).eval()
 
-    def use_int8(self, tokeniser: Tokeniser, backward: bool) -> None:
-        ids = tokeniser(_SAMPLE).ids[: self.longest_window(tokeniser)].tolist()
-        sample = torch.tensor([[*tokeniser.prefix, *ids, *tokeniser.suffix]])
-        quantise(self.transformer.eval(), lambda: self.transformer(input_ids=sample), backward)
-
     def suit_cpu_training(self, precision: str, tokeniser: Tokeniser) -> None:
         # On short crops, the fused attention kernel's backward pass is slower than plain matrix products.
         self.transformer.set_attn_implementation("eager")
         if precision == "int8":
-            self.use_int8(tokeniser, backward=True)
+            set_precision(self.transformer, precision, tokeniser, backward=True)
         elif precision == "bf16":
             # Autocast would convert the frozen weights at every step, and LoRA its inputs there and back.
             for layer in self.transformer.modules():
@@ -165,4 +177,5 @@ class TextEncoder(nn.Module):
         return super().train(mode and self.dropout)
 
     def forward(self, batch: Batch) -> Tensor:  # [B, T, width]
-        return self.transformer(input_ids=batch.tokens, attention_mask=batch.real).last_hidden_state
+        vectors = batch.embedded(self.transformer.get_input_embeddings())
+        return self.transformer(inputs_embeds=vectors, attention_mask=batch.real).last_hidden_state

@@ -1,17 +1,20 @@
-"""Running a trained detector over many windows, in the way that suits the device."""
+"""Running a trained network over many windows, in the way that suits the device."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
 
 import numpy as np
 import torch
 
 from coco.methods.protocol import Outputs, Runtime
 from coco.network.batch import Collator
-from coco.network.detector import Detector
-from coco.network.encoder import Tokeniser
+from coco.network.detector import Network
 from coco.network.hardware import choose_device, choose_precision
 from coco.text.windows import Window
+
+T = TypeVar("T")
+R = TypeVar("R")
 
 GPU_BATCH_TOKENS = 32_768
 
@@ -26,46 +29,47 @@ def batches_by_length(windows: Sequence[Window], tokens: int) -> Iterator[list[i
         start += count
 
 
+def joined(parts: Iterable[Outputs]) -> Outputs:
+    return Outputs(*map(np.concatenate, zip(*parts, strict=True)))
+
+
 @torch.no_grad()
 def run_batched(
-    detector: Detector, collate: Collator, windows: Sequence[Window], device: torch.device, tokens: int
+    network: Network, collate: Collator, windows: Sequence[Window], device: torch.device, tokens: int
 ) -> Outputs:
-    logits = np.zeros((len(windows), len(detector.outputs_of)))
-    vectors = np.zeros((len(windows), detector.encoder.width), np.float32)
+    order, parts = [], []
     for indices in batches_by_length(windows, tokens):
-        batch = collate([windows[index] for index in indices]).to(device)
-        found, raw = detector(batch)
-        logits[indices], vectors[indices] = found.cpu().numpy(), detector.standardised(raw).cpu().numpy()
-    return Outputs(logits, vectors)
+        logits, vectors = network(collate([windows[index] for index in indices]).to(device))
+        parts.append(Outputs(logits.cpu().double().numpy(), network.standardised(vectors).cpu().numpy()))
+        order += indices
+    return Outputs(*(rows[np.argsort(order)] for rows in joined(parts)))
 
 
-class Runner:
-    def __init__(self, detector: Detector, tokeniser: Tokeniser, collate: Collator, runtime: Runtime) -> None:
+class Processor:
+    """The device of one worker, its arithmetic and its threads."""
+
+    def __init__(self, runtime: Runtime) -> None:
         self.device = choose_device(runtime.device, runtime.worker.index)
-        precision = choose_precision(runtime.precision, self.device)
-        text = detector.encoder.text
-        text.freeze()
-        if precision == "int8":
-            text.use_int8(tokeniser, backward=False)
-        elif precision != "fp32":
-            text.to(torch.bfloat16 if precision == "bf16" else torch.float16)
-        self.detector = detector.eval().to(self.device)
-        self.collate = collate
-        self.pool = ThreadPoolExecutor(runtime.worker.threads, initializer=torch.set_num_threads, initargs=(1,))
+        self.precision = choose_precision(runtime.precision, self.device)
+        threads = runtime.worker.threads if self.device.type == "cpu" else 1
+        self._pool = ThreadPoolExecutor(threads, initializer=torch.set_num_threads, initargs=(1,))
 
-    def __call__(self, windows: Iterable[Window]) -> Outputs:
-        if self.device.type != "cpu":
-            return self._run(list(windows))
-        # A window is work enough for one core. Alone it needs no padding and gives the same result, bit for bit,
-        # whatever else is scored. This thread meanwhile parses the next texts, since `windows` is lazy.
+    def each(self, work: Callable[[T], R], items: Iterable[T]) -> list[R]:
+        """A window is work enough for one core. Alone it needs no padding and gives the same result, bit for bit,
+        whatever else is scored. The calling thread meanwhile parses the next texts, if `items` is lazy."""
         running = []
         try:
-            for window in windows:
-                running.append(self.pool.submit(self._run, [window]))
-            return Outputs(*map(np.concatenate, zip(*(each.result() for each in running), strict=True)))
+            for item in items:
+                running.append(self._pool.submit(work, item))
+            return [each.result() for each in running]
         finally:
             for each in running:
                 each.cancel()
 
-    def _run(self, windows: Sequence[Window]) -> Outputs:
-        return run_batched(self.detector, self.collate, windows, self.device, GPU_BATCH_TOKENS)
+    def run(self, network: Network, collate: Collator, windows: Iterable[Window]) -> Outputs:
+        def run(some: Sequence[Window]) -> Outputs:
+            return run_batched(network, collate, some, self.device, GPU_BATCH_TOKENS)
+
+        if self.device.type != "cpu":
+            return run(list(windows))
+        return joined(self.each(run, ([window] for window in windows)))

@@ -11,7 +11,6 @@ from coco.scoring.calibration import allowed_above
 from coco.scoring.reading import Reading, log_softmax
 from coco.scoring.scaling import fit_line, logistic
 
-UNKNOWN = "unknown"
 # At most this share of texts by known generators is answered `unknown`.
 UNKNOWN_RATE = 0.1
 # Between the paper's two settings, 1:1 and 1:8, so that one threshold serves both.

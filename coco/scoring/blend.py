@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from coco.errors import UsageError
+from coco.labels import HUMAN, MACHINE
 from coco.methods.protocol import Method, Outputs
-from coco.scoring.folder import HUMAN, MACHINE, ModelFolder
+from coco.scoring.folder import AS_IT_CAME, ModelFolder
 from coco.scoring.reading import Preparer, log_softmax, read
 from coco.text.normalise import Normalised
 
@@ -20,6 +21,8 @@ def fits(partner: ModelFolder, classes: Sequence[str]) -> bool:
 def check_partner(partner: ModelFolder, classes: Sequence[str]) -> None:
     if not fits(partner, classes):
         raise UsageError(f"--blend needs a model of the same classes; {partner.name} has {', '.join(partner.classes)}.")
+    if partner.normalising == AS_IT_CAME:
+        raise UsageError(f"--blend needs a model that coco-train made, and {partner.name} is ready-made.")
     if partner.blend_share:
         raise UsageError(f"--blend needs a model that is not a blend itself, and {partner.name} is one.")
 

@@ -115,7 +115,7 @@ def calibrate(model: Model, sample: Sample, headroom: float, progress: bool) -> 
 
 
 def recalibrate(
-    model: str,
+    original: ModelFolder,
     read_texts: Callable[[], Sequence[Normalised]],
     output: Path,
     *,
@@ -124,8 +124,8 @@ def recalibrate(
     runtime: Runtime,
     progress: bool,
 ) -> dict[str, Any]:
-    """Write a copy of `model` that is calibrated on the texts, and return what it can promise."""
-    original, destination = ModelFolder.open(model), Destination(output)
+    """Write a copy of `original` that is calibrated on the texts, and return what it can promise."""
+    destination = Destination(output)
     Rule(original)  # refuses a model without a human class
     destination.check(overwrite)
     sample = Sample(read_texts(), original.uncertain_when, fpr)

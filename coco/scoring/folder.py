@@ -5,15 +5,17 @@ import json
 import shutil
 from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 from coco.errors import UsageError
+from coco.graph.settings import HUB_PREFIX
 from coco.text import normalise
 
 FORMAT_VERSION = 1
 DESCRIPTION, WEIGHTS, ENCODER, BLEND = "coco.json", "weights.safetensors", "encoder", "blend"
 BUNDLED = ("default", "fast")
-HUMAN, MACHINE = "human", "machine"
+# In place of a version of normalising: the model reads texts without any.
+AS_IT_CAME = 0
 
 
 @dataclass
@@ -32,13 +34,19 @@ class ModelFolder:
     attribution: dict[str, Any] | None = None
 
     @classmethod
-    def open(cls, model: str | Path) -> Self:
+    def open(cls, model: str | Path, human_class: str | None = None) -> "ModelFolder":
         """`default` and `fast` are always the bundled models; a folder of that name is `./default`."""
+        if isinstance(model, str) and model.startswith(HUB_PREFIX):
+            from coco.scoring.hub_folder import HubFolder
+
+            return HubFolder.of_name(model.removeprefix(HUB_PREFIX), human_class)
+        if human_class is not None:
+            raise UsageError(f"--human-class is for a classifier from the hub, as in -m {HUB_PREFIX}NAME.")
         path = Path(__file__).parents[1] / "bundled" / model if model in BUNDLED else Path(model).absolute()
         if not (path / DESCRIPTION).is_file():
             raise UsageError(
                 f"{model} is not a model: it has no {DESCRIPTION}. Give {', '.join(BUNDLED)}, "
-                "or a folder that coco-train or coco-calibrate made."
+                f"a folder that coco-train or coco-calibrate made, or {HUB_PREFIX}NAME."
             )
         try:
             content = json.loads((path / DESCRIPTION).read_bytes())
@@ -60,7 +68,7 @@ class ModelFolder:
                 digest.update(hashlib.file_digest(weights, "sha256").digest())
         return f"{self.name}-{digest.hexdigest()[:8]}"
 
-    def copy_to(self, target: Path) -> Self:
+    def copy_to(self, target: Path) -> "ModelFolder":
         target.mkdir(parents=True)
         for name in (DESCRIPTION, WEIGHTS, ENCODER, BLEND):
             if (self.path / name).is_dir():

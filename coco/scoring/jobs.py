@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from coco.errors import RecordError
+from coco.methods import entry_of
 from coco.methods.protocol import Runtime
 from coco.scoring.folder import ModelFolder
 from coco.scoring.model import Field, Model, Scored
@@ -22,16 +23,18 @@ class ScoringJob:
     precision: str
     into: str
 
+    gradients = False
+
     @property
     def batch_size(self) -> int:
-        return 32 if self.folder.method == "coco" else 256
+        return 256 if entry_of(self.folder.method).is_quick else 32
 
     def signature(self) -> dict[str, Any]:
         own = {name: value for name, value in asdict(self).items() if name not in ("fields", "folder", "device")}
         return own | {"model": self.folder.identity()}
 
     def _load(self, worker: Worker) -> Model:
-        return Model(self.folder, Runtime(self.device, self.precision, worker))
+        return Model(self.folder, Runtime(self.device, self.precision, worker, self.gradients))
 
     def _transform(self, model: Model, names: Sequence[str | None], convert: Callable[..., Field]) -> Transform:
         """`convert` gets a record's scored texts, one for each field in `names`; None is the text field."""

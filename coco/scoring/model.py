@@ -8,18 +8,19 @@ from typing import Any, TypeVar
 from safetensors import SafetensorError
 
 from coco.errors import RecordError, UsageError
+from coco.labels import HUMAN, MACHINE, UNCERTAIN, UNKNOWN
 from coco.methods import method_class
 from coco.methods.protocol import Method, Runtime
-from coco.scoring.attribution import UNKNOWN, Attribution, class_probabilities
+from coco.scoring.attribution import Attribution, class_probabilities
 from coco.scoring.blend import blended
 from coco.scoring.calibration import BANDS
-from coco.scoring.folder import BLEND, HUMAN, MACHINE, ModelFolder, damaged
+from coco.scoring.folder import AS_IT_CAME, BLEND, ModelFolder, damaged
 from coco.scoring.passages import PASSAGE_TOKENS, is_mixed, stretches
 from coco.scoring.reading import Preparer, Reading, machine_margin, read
 from coco.scoring.scaling import Scaling, logistic
-from coco.scoring.verdicts import UNCERTAIN, Rule
+from coco.scoring.verdicts import Rule
 from coco.text.checks import count_words, text_warnings
-from coco.text.normalise import Normalised, normalise
+from coco.text.normalise import AsItCame, Normalised, normalise
 from coco.text.windows import Window
 
 T = TypeVar("T")
@@ -41,12 +42,12 @@ def warnings_of(text: Normalised, words: int) -> list[str]:
 
 
 class Scored:
-    """One text that a model has read."""
+    """One text that a model has read. `text` is the form that it read, and holds the way back to the offsets."""
 
-    def __init__(self, text: Normalised, reading: Reading) -> None:
-        self.text, self.reading = text, reading
-        self.words = count_words(text.text)
-        self.warnings = warnings_of(text, self.words)
+    def __init__(self, text: Normalised, reading: Reading, normalised: Normalised) -> None:
+        self.text, self.reading, self.normalised = text, reading, normalised
+        self.words = count_words(normalised.text)
+        self.warnings = warnings_of(normalised, self.words)
 
 
 class Model:
@@ -58,9 +59,9 @@ class Model:
         self.method = load_method(folder, runtime)
         self.prepare = Preparer(self.method)
         self.logits: Callable[[Iterable[Window]], Any] = self.method.logits
-        if folder.blend_share:
-            partner = load_method(ModelFolder.open(folder.path / BLEND), runtime)
-            self.logits = blended(self.method, partner, folder.blend_share, len(folder.classes))
+        self.partner = load_method(ModelFolder.open(folder.path / BLEND), runtime) if folder.blend_share else None
+        if self.partner:
+            self.logits = blended(self.method, self.partner, folder.blend_share, len(folder.classes))
         self.scaling = Scaling(folder.scaling)
 
     def predict(
@@ -94,10 +95,12 @@ class Model:
         return read(wholes, self.method.window_tokens, self.logits)
 
     def score(self, texts: Sequence[Normalised], graphs: Sequence[Any] | None = None) -> list[Scored | RecordError]:
-        readings = self.read(map(self.prepare, texts, graphs or [None] * len(texts)))
+        raw = self.folder.normalising == AS_IT_CAME
+        forms = [AsItCame(text.original, text.original) if raw and text.text else text for text in texts]
+        readings = self.read(map(self.prepare, forms, graphs or [None] * len(texts)))
         return [
-            Scored(text, reading) if reading else RecordError("the text is empty, so it has no score.")
-            for text, reading in zip(texts, readings, strict=True)
+            Scored(form, reading, text) if reading else RecordError("the text is empty, so it has no score.")
+            for form, reading, text in zip(forms, readings, texts, strict=True)
         ]
 
     def machine_score(self, reading: Reading, words: int) -> float:

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from coco.errors import UsageError
+from coco.labels import HUMAN, MACHINE, UNCERTAIN
 from coco.scoring.calibration import Calibration, band_of
-from coco.scoring.folder import HUMAN, MACHINE, ModelFolder
+from coco.scoring.folder import ModelFolder
 
-UNCERTAIN = "uncertain"
 UNCALIBRATED_THRESHOLD = 0.5
 
 

@@ -27,16 +27,9 @@ _STYLE: dict[Any, Any] = {
 _LONGEST_NAME = 28
 
 
-def check_output_folder(path: Path) -> None:
-    """Fail before the input is read, since a stream cannot be read again."""
-    if not path.parent.is_dir():
-        raise UsageError(f"cannot write {path}: there is no folder {path.parent}.")
-
-
 def check_plot_path(path: Path) -> None:
     if path.suffix.lower() not in SUFFIXES:
         raise UsageError(f"cannot tell the picture format of {path}. End its name in {', '.join(SUFFIXES)}.")
-    check_output_folder(path)
     if find_spec("matplotlib") is None:
         raise UsageError("--plot needs matplotlib. Install it with: pip install 'coco-detect[plot]'")
 

@@ -4,7 +4,7 @@ import csv
 import io
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,27 +24,32 @@ _STYLES = {"machine": "red", "human": "green", "uncertain": "yellow", "unknown":
 
 @dataclass(frozen=True)
 class Layout:
-    """`keep` is a field and the value that it must have. `columns` are a table's headings and their fields."""
+    """`keep` is a field and the value that it must have. `columns` are a table's headings and their fields.
+
+    `render` makes a good record's text, from its name and itself, for a format that is a command's own.
+    """
 
     format: str = "jsonl"
     drop: tuple[str, ...] = ()
     keep: tuple[str, str] | None = None
     columns: tuple[tuple[str, str], ...] = ()
     terminal: bool = False
+    render: Callable[[str, Record], str] | None = None
 
     def row(self, record: Record, where: str) -> Any:
         """None if the record is not to be written."""
         failed = record.get(ERROR_FIELD)
         if self.keep and (failed or Fields().get(record, self.keep[0]) != self.keep[1]):
             return None
+        if self.render:
+            return None if failed else self.render(_name_of(record, where), record).encode()
         for name in self.drop:
             record = _without(record, name)
         if self.format == "jsonl":
             return encode(record)
         if self.format == "csv":
             return flatten(record)
-        name = Fields().get(record, "id")
-        cells = {"name": printable(where if name in (None, "") else spell(name)[-200:])}
+        cells = {"name": printable(_name_of(record, where))}
         if failed:
             message = Fault.held_by({ERROR_FIELD: failed}).message
             return {**cells, ERROR_FIELD: printable(message.removeprefix(f"{where}: "))}
@@ -56,7 +61,12 @@ class Layout:
 
     def writer(self, header: list[str] | None = None) -> "Writer":
         """`header` is that of a CSV file which is being carried on."""
-        return {"jsonl": Writer, "csv": CsvWriter, "table": TableWriter}[self.format](self.terminal, header)
+        return {"csv": CsvWriter, "table": TableWriter}.get(self.format, Writer)(self.terminal, header)
+
+
+def _name_of(record: Record, where: str) -> str:
+    name = Fields().get(record, "id")
+    return where if name in (None, "") else spell(name)[-200:]
 
 
 def _without(container: Any, name: str) -> Any:
@@ -110,7 +120,7 @@ def cell(value: Any, width: int | None = None) -> str:
 
 
 class Writer:
-    """Writes JSON Lines. `held` is the rows that were given and are not yet written."""
+    """Writes rows that are ready bytes, such as JSON Lines. `held` is the rows that were given and are not yet written."""
 
     def __init__(self, terminal: bool, header: list[str] | None) -> None:
         self.terminal = terminal

@@ -32,6 +32,19 @@ def check_options(source: Source, sink: Sink, output_format: str | None) -> None
         raise UsageError(f"{suffix} files cannot be written. End the name in .jsonl or .csv.")
 
 
+def check_late_outputs(source: Source, *paths: Path | None) -> None:
+    """For files written when all is read, such as a page or a plot: fail now, since a stream cannot be read again."""
+    given = [path for path in paths if path]
+    if len({path.resolve() for path in given}) < len(given):
+        raise UsageError(f"two outputs would both be written to {given[0]}. Give each its own name.")
+    for path in given:
+        if not path.parent.is_dir():
+            raise UsageError(f"cannot write {path}: there is no folder {path.parent}.")
+        if not os.access(path if path.exists() else path.parent, os.W_OK):
+            raise UsageError(f"cannot write {path}: permission denied.")
+    check_apart(source, given)
+
+
 def is_stream(path: Path) -> bool:
     """Whether it is a pipe or a device, such as /dev/null."""
     return path.exists() and not path.is_file()

@@ -17,8 +17,6 @@ from coco.stream.outputs import open_locked, packed, write_all
 from coco.stream.process import Plan, Result
 from coco.stream.source import FORMAT_OF_SUFFIX
 
-_SUFFIXES = {"jsonl": ".jsonl", "csv": ".csv", "table": ".txt"}
-
 
 @dataclass(frozen=True)
 class Task:
@@ -46,7 +44,7 @@ def plan_tasks(inputs: Iterable[Input], folder: Path, layout: Layout) -> list[Ta
         stem, suffix, packing = split_suffixes(file.relative)
         if not (suffix in (".json", ".ndjson") and layout.format == "jsonl"):
             stem += "" if suffix in FORMAT_OF_SUFFIX else suffix
-            suffix = _SUFFIXES[layout.format]
+            suffix = ".txt" if layout.format == "table" else f".{layout.format}"
         output = folder.absolute() / file.relative.with_name(stem + suffix + packing)
         if output in tasks:
             raise UsageError(

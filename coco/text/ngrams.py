@@ -4,7 +4,7 @@ Stored `ngrams` models depend on every detail here: a change needs a new `VERSIO
 """
 
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -64,22 +64,73 @@ def tokenise(text: str) -> Tokens:
     return Tokens(_mix(np.stack([word, form, stem], axis=1)), starts, ends)
 
 
-def buckets(ids: NDArray[Any], bits: int) -> NDArray[np.uint32]:
-    """The distinct features of a run of tokens, sorted, as numbers below 2**bits."""
+def characters(text: str) -> Tokens:
+    """Each character is a token."""
+    codes = np.frombuffer(text.replace("\n", " ").encode("utf-32-le", "surrogatepass"), np.uint32)
+    return Tokens(_mix(codes.astype(np.uint64))[:, None], np.arange(len(codes)), np.arange(len(codes)) + 1)
+
+
+class Kind(NamedTuple):
+    """Features of one kind. Number n comes from `width` tokens, starting at token n or else at `firsts[n]`.
+
+    With `jointly`, all of them come from all the runs that start at `firsts`.
+    """
+
+    hashes: NDArray[np.uint64]
+    width: int
+    firsts: NDArray[np.intp] | None = None
+    jointly: bool = False
+
+
+def words_and_forms(ids: NDArray[Any]) -> list[Kind]:
     word, form, stem = ids.T
     words2 = word[:-1] * _GOLDEN + word[1:]
     forms2 = form[:-1] * _STIR + form[1:]
     forms3 = forms2[:-1] * _STIR + form[2:]
-    repeated = _repeats(word)
+    repeated, repeated2 = _repeats(word), _repeats(words2)
     # How much a text repeats itself is told by how many of a fixed row of features it has.
     word_levels = np.arange(100 * len(repeated) // len(word), dtype=np.uint64) + _GOLDEN
-    pair_levels = np.arange(200 * len(_repeats(words2)) // len(word), dtype=np.uint64) + _STIR
-    kinds = [word, stem + _GOLDEN, words2, forms2, forms3, repeated + _STIR, word_levels, pair_levels]
-    found = (_mix(np.concatenate(kinds)) >> np.uint64(64 - bits)).astype(np.uint32)
+    pair_levels = np.arange(200 * len(repeated2) // len(word), dtype=np.uint64) + _STIR
+    return [
+        *(Kind(word, 1), Kind(stem + _GOLDEN, 1), Kind(words2, 2), Kind(forms2, 2), Kind(forms3, 3)),
+        Kind(word[repeated] + _STIR, 1, repeated),
+        *(Kind(word_levels, 1, repeated, True), Kind(pair_levels, 2, repeated2, True)),
+    ]
+
+
+def runs(ids: NDArray[Any], shortest: int, longest: int) -> list[Kind]:
+    """Plain n-grams. Too few tokens for the shortest count one by one."""
+    kinds = [Kind(ids[:, 0], 1)]
+    for width in range(2, longest + 1):
+        kinds.append(Kind(kinds[-1].hashes[:-1] * _GOLDEN + ids[width - 1 :, 0], width))
+    return kinds[shortest - 1 :] if len(ids) >= shortest else kinds
+
+
+def buckets(kinds: list[Kind], bits: int) -> NDArray[np.uint32]:
+    """The distinct features, sorted, as numbers below 2**bits."""
+    found = _bucket_of_each(kinds, bits)
     found.sort()
     return found[np.concatenate([[True], found[1:] != found[:-1]])]
 
 
-def _repeats(hashes: NDArray[np.uint64]) -> NDArray[np.uint64]:
-    ordered = np.sort(hashes)
-    return ordered[1:][ordered[1:] == ordered[:-1]]
+def shared_out(kinds: list[Kind], bits: int, values: NDArray[Any], token_count: int) -> NDArray[np.float64]:
+    """Deals each of the `values` of `buckets` out, in equal parts, to the tokens that it comes from."""
+    _, bucket, counts = np.unique(_bucket_of_each(kinds, bits), return_inverse=True, return_counts=True)
+    ends = np.cumsum([len(kind.hashes) for kind in kinds])
+    tokens = np.zeros(token_count)
+    for kind, parts in zip(kinds, np.split((values / counts)[bucket], ends[:-1]), strict=True):
+        firsts = np.arange(len(parts)) if kind.firsts is None else kind.firsts
+        for offset in range(kind.width if len(parts) else 0):
+            tokens[firsts + offset] += (parts.sum() / len(firsts) if kind.jointly else parts) / kind.width
+    return tokens
+
+
+def _bucket_of_each(kinds: list[Kind], bits: int) -> NDArray[np.uint32]:
+    return (_mix(np.concatenate([kind.hashes for kind in kinds])) >> np.uint64(64 - bits)).astype(np.uint32)
+
+
+def _repeats(hashes: NDArray[np.uint64]) -> NDArray[np.intp]:
+    """The places of all but one of each set of equal hashes."""
+    order = hashes.argsort()
+    ordered = hashes[order]
+    return order[1:][ordered[1:] == ordered[:-1]]

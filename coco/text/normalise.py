@@ -49,6 +49,14 @@ class Normalised:
         return _rewrite(Rewriter(self.original, track=True)).passes
 
 
+class AsItCame(Normalised):
+    """A text that is left as it is."""
+
+    @cached_property
+    def _passes(self) -> list[Shifts]:
+        return []
+
+
 def normalise(text: str) -> Normalised:
     return Normalised(text, _rewrite(Rewriter(text)).text)
 

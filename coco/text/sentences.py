@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 
 MAX_SENTENCE_WORDS = 200
+# Even a sentence is cut here, so that a model's memory does not grow with a text that has no spaces.
+_LONGEST_PASSAGE = 10_000
 
 
 def word_set(words: str) -> frozenset[str]:
@@ -88,3 +90,18 @@ def _ends_sentence(match: re.Match[str], sentence_start: int) -> bool:
 def _matched(pattern: re.Pattern[str], text: str, position: int, group: int = 0) -> str:
     match = pattern.match(text, position)
     return match[group] if match else ""
+
+
+def passages(sentences: list[tuple[int, int]], size: int = _LONGEST_PASSAGE) -> Iterator[tuple[int, int]]:
+    """Runs of whole sentences of at most `size` characters, or one longer sentence."""
+    start = end = 0
+    for sentence_start, sentence_end in sentences:
+        if sentence_end - start > size and end > start:
+            yield start, end
+            start = sentence_start
+        while sentence_end - start > _LONGEST_PASSAGE:
+            yield start, start + _LONGEST_PASSAGE
+            start += _LONGEST_PASSAGE
+        end = sentence_end
+    if end > start:
+        yield start, end

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from coco.errors import RecordError, UsageError
 from coco.evaluation.class_map import ClassMap
 from coco.evaluation.splits import fingerprint, split_indices
-from coco.scoring.folder import HUMAN
+from coco.labels import HUMAN
 from coco.stream.entry import Entry
 from coco.stream.faults import Tally
 from coco.stream.fields import Fields, Record

@@ -18,7 +18,7 @@ from coco.network.detector import Detector
 from coco.network.runtime import run_batched
 from coco.scoring.reading import Preparer, read
 from coco.training.checkpoint import Checkpoint
-from coco.training.objective import ContrastiveObjective, own_share
+from coco.training.objective import Objective, own_share
 from coco.training.sampling import QUERIES, Sampler
 from coco.training.settings import LOOP_IGNORES
 from coco.training.validation import merit, validation_figures
@@ -43,7 +43,7 @@ class Trainee:
     """The parts that a neural method hands to the loop."""
 
     detector: Detector
-    objective: ContrastiveObjective
+    objective: Objective
     sampler: Sampler
     prepare: Preparer
     collate: Collator
@@ -85,12 +85,12 @@ class Loop:
         layout = "{desc} {percentage:3.0f}%|{bar}| {elapsed}, {remaining} left{postfix}"
         with tqdm(total=1.0, initial=self._done(), bar_format=layout, smoothing=0, disable=hidden, leave=False) as bar:
             while not progress.finished:
-                before = self._done()
+                before = self._cycles()
                 progress.losses.append(self._step())
                 progress.step += 1
                 # Every process must see the same time, or one would stop while another waits for it.
                 progress.seconds = self._mean_of_processes(time.monotonic() - started)
-                self.trainee.objective.after_step(progress.step, self._done() - before)
+                self.trainee.objective.after_step(progress.step, self._cycles() - before)
                 bar.set_description_str(f"epoch {progress.epoch + 1}", refresh=False)
                 bar.set_postfix_str(f"loss {np.mean(progress.losses[-20:]):.3f}", refresh=False)
                 bar.update(self._done() - bar.n)
@@ -113,9 +113,14 @@ class Loop:
         by_time = progress.seconds / (60 * settings.minutes) if settings.minutes else 0.0
         return min(1.0, max(by_steps, by_time))
 
+    def _cycles(self) -> float:
+        """How often the learning rate has risen and fallen: once in a run, or with restarts once in an epoch."""
+        restarts = self.settings.schedule == "restarts"
+        return self.progress.step / self.trainee.steps_per_epoch if restarts else self._done()
+
     def _step(self) -> float:
         accelerator, trainee, settings = self.accelerator, self.trainee, self.settings
-        done = self._done()
+        done = self._cycles() % 1
         factor = 1.0 if settings.schedule == "constant" else min(0.05 + done / WARM_UP, 1.0, (1 - done) / (1 - WARM_UP))
         for group, peak in zip(self.optimiser.param_groups, self.peak_rates, strict=True):
             group["lr"] = peak * factor

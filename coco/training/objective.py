@@ -1,4 +1,4 @@
-"""What the loop minimises: cross-entropy (equation 6), mixed with the contrastive loss (equation 7)."""
+"""What the loop minimises: cross-entropy (equation 6), alone or mixed with a contrastive loss (equation 7)."""
 
 import math
 from collections.abc import Mapping
@@ -10,8 +10,8 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 
 from coco.network.batch import Collator
-from coco.network.contrast import MemoryBank, MomentumEncoder, improved_contrastive_loss
-from coco.network.detector import CoherenceEncoder
+from coco.network.contrast import MemoryBank, MomentumEncoder, improved_contrastive_loss, supervised_contrastive_loss
+from coco.network.detector import Detector
 from coco.training.sampling import FIRST_KEYS, KEYS, Sampler
 from coco.training.settings import Settings
 
@@ -35,32 +35,78 @@ def own_share(accelerator: Accelerator) -> slice:
     return slice(accelerator.process_index, None, accelerator.num_processes)
 
 
-class ContrastiveObjective:
+class Objective:
+    """Cross-entropy alone, and the steps that the loop calls for every objective."""
+
     def __init__(
-        self,
-        query_encoder: CoherenceEncoder,
-        sampler: Sampler,
-        collate: Collator,
-        bank_size: int,
-        settings: Settings,
-        accelerator: Accelerator,
+        self, detector: Detector, sampler: Sampler, collate: Collator, settings: Settings, accelerator: Accelerator
     ) -> None:
-        self.key_encoder = MomentumEncoder(query_encoder)
-        self.bank = MemoryBank(bank_size, query_encoder.width).to(accelerator.device)
-        self._sampler, self._collate, self._settings, self._accelerator = sampler, collate, settings, accelerator
+        self._detector, self._sampler, self._collate = detector, sampler, collate
+        self._settings, self._accelerator = settings, accelerator
+
+    def contrast(self, vectors: Tensor, labels: Tensor) -> Tensor | None:
+        return None
+
+    def loss(self, logits: Tensor, vectors: Tensor, labels: Tensor) -> Tensor:
+        classification = classification_loss(logits, labels, self._settings.detect_first)
+        contrastive, alpha = self.contrast(vectors, labels), self._settings.alpha
+        return classification if contrastive is None else alpha * contrastive + (1 - alpha) * classification
+
+    def start(self) -> None:
+        pass
+
+    def after_step(self, step: int, share_of_run: float) -> None:
+        pass
+
+    def state_dict(self) -> dict[str, Any]:
+        return {}
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        pass
+
+    def _sides(self, labels: Tensor) -> Tensor:
+        return labels.clamp_max(1) if self._settings.detect_first else labels
+
+
+class InBatchContrast(Objective):
+    """Each process contrasts its own share of the batch."""
+
+    def contrast(self, vectors: Tensor, labels: Tensor) -> Tensor:
+        sides = self._sides(labels)
+        return supervised_contrastive_loss(vectors, sides, vectors, sides, self._settings.tau, paired=True)
+
+
+class DualContrast(Objective):
+    """Texts against the other texts' vectors for their true class's name, and those vectors against the texts."""
+
+    def contrast(self, vectors: Tensor, labels: Tensor) -> Tensor:
+        texts, names = self._detector.classifier.parts(self._detector.standardised(vectors))  # type: ignore[operator]
+        true_names, tau = names[torch.arange(len(labels), device=labels.device), labels], self._settings.tau
+        both_ways = ((texts, true_names), (true_names, texts))
+        return torch.stack([supervised_contrastive_loss(a, labels, b, labels, tau, True) for a, b in both_ways]).mean()
+
+
+class BankContrast(Objective):
+    """Against a bank of keys from the momentum encoder."""
+
+    def __init__(
+        self, detector: Detector, sampler: Sampler, collate: Collator, settings: Settings, accelerator: Accelerator
+    ) -> None:
+        super().__init__(detector, sampler, collate, settings, accelerator)
+        self.key_encoder = MomentumEncoder(detector.encoder)
+        size = min(sampler.text_count, settings.bank_size or 1)
+        self.bank = MemoryBank(size, detector.encoder.width).to(accelerator.device)
         processes = accelerator.num_processes
         self._batch_size = settings.batch_size or 1
         self._keys_per_step = math.ceil((settings.keys_per_step or self._batch_size) / processes) * processes
 
+    def contrast(self, vectors: Tensor, labels: Tensor) -> Tensor:
+        bank = self.bank
+        return supervised_contrastive_loss(vectors, self._sides(labels), bank.keys, bank.labels, self._settings.tau)
+
     def start(self) -> None:
         for number in range(math.ceil(len(self.bank.keys) / self._batch_size)):
             self._enqueue(FIRST_KEYS, number, self._batch_size)
-
-    def loss(self, logits: Tensor, queries: Tensor, labels: Tensor) -> Tensor:
-        settings, bank = self._settings, self.bank
-        contrastive = improved_contrastive_loss(queries, self._sides(labels), bank.keys, bank.labels, settings.tau)
-        classification = classification_loss(logits, labels, settings.detect_first)
-        return settings.alpha * contrastive + (1 - settings.alpha) * classification
 
     def after_step(self, step: int, share_of_run: float) -> None:
         momentum = self._settings.momentum
@@ -74,9 +120,6 @@ class ContrastiveObjective:
         self.bank.load_state_dict(state["bank"])
         self.key_encoder.encoder.load_state_dict(state["key_encoder"], strict=False)
 
-    def _sides(self, labels: Tensor) -> Tensor:
-        return labels.clamp_max(1) if self._settings.detect_first else labels
-
     def _enqueue(self, purpose: int, number: int, count: int) -> None:
         accelerator = self._accelerator
         crops, labels = self._sampler.draw(purpose, number, count, own_share(accelerator))
@@ -86,3 +129,18 @@ class ContrastiveObjective:
         # Gathering goes rank by rank. Back in the order drawn, the bank is the same for any number of processes.
         drawn_order = torch.arange(count).view(accelerator.num_processes, -1).T.flatten()
         self.bank.push(*(part[drawn_order] for part in gathered))
+
+
+class ImprovedContrast(BankContrast):
+    def contrast(self, vectors: Tensor, labels: Tensor) -> Tensor:
+        bank = self.bank
+        return improved_contrastive_loss(vectors, self._sides(labels), bank.keys, bank.labels, self._settings.tau)
+
+
+OBJECTIVES: dict[str, type[Objective]] = {
+    "cross-entropy": Objective,
+    "in-batch": InBatchContrast,
+    "dual": DualContrast,
+    "bank": BankContrast,
+    "improved": ImprovedContrast,
+}

@@ -12,21 +12,23 @@ import numpy as np
 
 from coco import __version__
 from coco.errors import UsageError
-from coco.methods import method_class
+from coco.labels import HUMAN, MACHINE
+from coco.methods import METHODS, method_class
 from coco.methods.protocol import Runtime, Task
 from coco.scoring import blend
 from coco.scoring.attribution import Attribution, fit_sharpness
 from coco.scoring.calibrating import Sample, calibrate, fill_bands, score_all
-from coco.scoring.folder import BLEND, DESCRIPTION, HUMAN, MACHINE, Destination, ModelFolder
+from coco.scoring.folder import BLEND, DESCRIPTION, Destination, ModelFolder
 from coco.scoring.model import Model, load_method
 from coco.scoring.scaling import fit_scaling
 from coco.training.data import Corpus
-from coco.training.settings import LOOP_OPTIONS, Settings
+from coco.training.settings import Settings
 from coco.training.validation import validation_figures
 
 # Of `valid`, for the few numbers that are fitted on it: more would only take longer.
 FITTING_TEXTS = 1000
 BLEND_SHARES = np.linspace(0, 0.9, 10)
+_MAY_BE_PATHS = ("encoder", "start_from", "blend", "class_map", "llm", "vectors", "tagger")
 
 log = logging.getLogger(__name__)
 
@@ -41,8 +43,11 @@ def check_start(settings: Settings, destination: Destination, resume: bool, over
         )
     if not os.access(next(folder for folder in destination.path.parents if folder.exists()), os.W_OK):
         raise UsageError(f"cannot write to {destination.path.parent}. Choose another -o.")
-    idle = [name for name in LOOP_OPTIONS if getattr(settings, name) != getattr(Settings, name)]
-    if idle and settings.method != "coco":
+    unread = {name for entry in METHODS.values() for name in entry.options} - {*METHODS[settings.method].options}
+    idle = [name for name in sorted(unread) if getattr(settings, name) != getattr(Settings, name)]
+    if "start_from" in idle:
+        raise UsageError(f"--from adapts models with an encoder. For --method {settings.method}, use --blend.")
+    if idle:
         log.warning("--method %s has no use for: %s.", settings.method, ", ".join(idle).replace("_", "-"))
 
 
@@ -63,8 +68,6 @@ def train(
         return
     destination.check(overwrite)
     origin = ModelFolder.open(settings.start_from) if settings.start_from else None
-    if origin and settings.method != "coco":
-        raise UsageError("--from adapts coco models only. To build on another kind, use --blend.")
     partner = _partner(settings, origin, corpus)
     uncertain_when = origin.uncertain_when if origin else []
     calibrating = corpus.calibration or settings.calibration_share or settings.fpr
@@ -86,7 +89,7 @@ def train(
     if sample:
         folder.calibration = asdict(calibrate(Model(folder, Runtime()), sample, settings.headroom, progress))
         folder.uncertain_when = sample.uncertain_when
-    if settings.method != "coco":
+    if not METHODS[settings.method].in_loop:
         report({"epoch": 1, **figures})
     destination.publish(folder, overwrite)
     log.info("saved %s; its balanced accuracy on valid is %.3f.", folder.path, figures["valid_balanced_accuracy"])
@@ -97,8 +100,10 @@ def _portable(settings: Settings, changed_only: bool) -> dict[str, Any]:
     kept = {}
     for name, value in asdict(settings).items():
         if value is not None and not (changed_only and value == getattr(Settings, name)):
-            is_path = name in ("encoder", "start_from", "blend", "class_map") and Path(value).exists()
-            kept[name] = Path(value).name if is_path else list(value) if isinstance(value, tuple) else value
+            parts = list(value) if isinstance(value, tuple) else [value]
+            if name in _MAY_BE_PATHS:
+                parts = [Path(part).name if Path(part).exists() else part for part in parts]
+            kept[name] = parts if isinstance(value, tuple) else parts[0]
     return kept
 
 

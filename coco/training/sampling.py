@@ -70,10 +70,14 @@ class Sampler:
         self._class_edges = np.cumsum([pool.cumulative_weights[-1] for pool in self._pools])[:-1]
 
     @property
+    def text_count(self) -> int:
+        return len(self._lengths)
+
+    @property
     def crops_to_cover(self) -> int:
         """How many crops hold as many tokens as the training texts."""
         if not self._settings.min_tokens:
-            return len(self._lengths)
+            return self.text_count
         return math.ceil(np.maximum(1, self._lengths / np.mean(self._crop_lengths)).sum())
 
     def draw(self, purpose: int, number: int, count: int, share: slice = slice(None)) -> tuple[list[Window], list[int]]:

@@ -6,6 +6,7 @@ from typing import Any
 ROBERTA = "FacebookAI/roberta-base"
 
 _GPU: dict[str, Any] = {
+    "encoder": ROBERTA,
     "layers": 0,
     "frozen_layers": 0,
     "lora_rank": 16,
@@ -56,6 +57,22 @@ PRESETS: dict[str, dict[str, Any]] = {
     },
 }
 
+# For the networks that learn their word vectors from nothing. `paper` is table 9 of the attribution paper.
+_WORDS: dict[str, Any] = {
+    "dropout": True,
+    "min_tokens": 32,
+    "max_tokens": 256,
+    "batch_size": 32,
+    "learning_rate": 1e-2,
+    "head_learning_rate": 2e-3,
+    "schedule": "linear",
+    "epochs": 4,
+    "epoch_size": 0,
+    "valid_size": 1000,
+}
+_WORDS_PAPER = {"min_tokens": 0, "max_tokens": 500, "batch_size": 256, "head_learning_rate": 1e-2, "epochs": 20}
+WORD_PRESETS = {"gpu": _WORDS, "cpu": _WORDS, "paper": _WORDS | _WORDS_PAPER | {"schedule": "constant"}}
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -81,6 +98,10 @@ class Settings:
     pooling: str | None = None
     min_tokens: int | None = None
     max_tokens: int | None = None
+    llm: tuple[str, ...] = ()
+    perturbations: int = 10
+    vectors: str | None = None
+    tagger: str = "en_core_web_sm"
     # The loop
     preset: str | None = None
     precision: str = "auto"
@@ -111,9 +132,9 @@ class Settings:
     def with_defaults(self, defaults: dict[str, Any]) -> "Settings":
         return replace(self, **{name: value for name, value in defaults.items() if getattr(self, name) is None})
 
-    def with_preset(self, on_cpu: bool) -> "Settings":
+    def with_preset(self, on_cpu: bool, presets: dict[str, dict[str, Any]] = PRESETS) -> "Settings":
         preset = self.preset or ("cpu" if on_cpu else "gpu")
-        defaults = PRESETS[preset] | {"preset": preset, "encoder": ROBERTA}
+        defaults = presets[preset] | {"preset": preset}
         if self.minutes is not None:
             del defaults["epochs"]
         return self.with_defaults(defaults)
@@ -121,17 +142,3 @@ class Settings:
 
 # These may differ between a run and its resumption.
 LOOP_IGNORES = ("log_with", "checkpoint_seconds", "blend", "blend_share", "fpr", "headroom")
-# Only methods that train in the loop read these.
-LOOP_OPTIONS = (
-    *_GPU,
-    "preset",
-    "minutes",
-    "encoder",
-    "revision",
-    "ner",
-    "inner",
-    "alpha",
-    "tau",
-    "patience",
-    "log_with",
-)

@@ -1,0 +1,100 @@
+"""coco-explain: why a text got its score."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from coco.errors import UsageError
+from coco.stream.sink import Sink
+from coco.stream.source import Source
+
+from .command import command, say
+from .filtering import run_filter
+from .model_options import model_options, verdict_options
+from .options import filter_options, into_option
+
+if TYPE_CHECKING:
+    from coco.scoring.folder import ModelFolder
+
+
+@command(
+    "explain",
+    examples=[
+        ("Make a page for a reviewer", "coco-explain essays/ --html report.html"),
+        ("List the tokens that weigh most", "coco-explain -m fast essay.txt | jq .explanation.strongest"),
+    ],
+)
+@model_options
+@click.option(
+    "--html",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Write one self-contained page. Records are then written only with -o.",
+)
+@verdict_options
+@click.option(
+    "--steps",
+    type=click.IntRange(1, 1000),
+    default=20,
+    metavar="N",
+    show_default=True,
+    help="Of integrated gradients. More take longer and converge better.",
+)
+@click.option(
+    "--windows",
+    type=click.IntRange(min=0),
+    default=8,
+    metavar="N",
+    show_default=True,
+    help="Take gradients in only the N windows of a text that weigh most; 0 takes all.",
+)
+@into_option("explanation")
+@filter_options
+def main(
+    source: Source,
+    sink: Sink,
+    folder: "ModelFolder",
+    device: str,
+    precision: str,
+    html: Path | None,
+    fpr: float | None,
+    threshold: float | None,
+    steps: int,
+    windows: int,
+    into: str,
+) -> None:
+    """Show what each token adds to a text's score.
+
+    Each record gets an explanation: the verdict, and for each token its offsets and its part in the log odds of
+    machine. A network's parts are integrated gradients, with their convergence error. A linear model's are exact. A
+    method that has neither says so. A model without a human class explains its best class against the rest.
+
+    The page has the verdict in plain words, the text shaded by passage and by token, and the coherence graph. It shows
+    what the model reacted to, and proves nothing about who wrote a word.
+    """
+    from coco.page.job import PAGE_FIELD, ExplainJob
+    from coco.page.writer import Page
+    from coco.stream.guards import check_late_outputs
+
+    job = ExplainJob(source.fields, folder, device, precision, into, fpr, threshold, steps, windows, html is not None)
+    job.rule()  # refuses a rate that the model cannot promise, before it is loaded
+    if html is None:
+        shown = {"verdict": "label", "score": "score", "strongest": "strongest", "warnings": "warnings"}
+        run_filter(job, source, sink, columns={heading: f"{into}.{name}" for heading, name in shown.items()})
+        return
+    if sink.resume or sink.folder:
+        raise UsageError("a page is made from the whole input at once, so --output-dir and --resume do not apply.")
+    check_late_outputs(source, html, sink.path)
+    part = f"{into}.{PAGE_FIELD}"
+    with Page(html) as page:
+        tally = run_filter(
+            job,
+            source,
+            replace(sink, drop=(*sink.drop, part)),
+            observe=lambda record: page.add(None if record.get("id") is None else str(record["id"]), **record[part]),
+            observed=["id", part],
+            write=sink.path is not None,
+        )
+        page.write(tally.bad)
+    say(f"wrote {html}.")

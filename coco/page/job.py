@@ -1,0 +1,63 @@
+"""The work of `coco-explain`."""
+
+from dataclasses import dataclass
+
+from coco.graph.parser import Parser
+from coco.labels import HUMAN
+from coco.page.article import article, headline
+from coco.page.drawing import graph_figure
+from coco.scoring.explanation import Explainer
+from coco.scoring.jobs import ScoringJob
+from coco.scoring.model import Field, Scored
+from coco.scoring.verdicts import Rule
+from coco.stream.job import Transform, Worker
+
+# Within `explanation`, for the process that writes the page. It never reaches the records.
+PAGE_FIELD = "page"
+STRONGEST = 5
+
+
+@dataclass(frozen=True)
+class ExplainJob(ScoringJob):
+    fpr: float | None
+    threshold: float | None
+    steps: int
+    windows: int
+    page: bool
+
+    command = "coco-explain"
+    gradients = True
+
+    @property
+    def batch_size(self) -> int:
+        return 1
+
+    def rule(self) -> Rule | None:
+        asked = self.fpr is not None or self.threshold is not None
+        return Rule(self.folder, self.fpr, self.threshold) if asked or self.folder.classes[0] == HUMAN else None
+
+    def start(self, worker: Worker) -> Transform:
+        model, rule = self._load(worker), self.rule()
+        explain, parser = Explainer(model, self.steps, self.windows), Parser(model.method.graph)
+        unread = "" if model.method.graph else '<p class="note">This model does not read the graph.</p>'
+
+        def explanation(scored: Scored) -> Field:
+            text = scored.text.original
+            verdict: Field = model.prediction(scored, rule, self.page) if rule else {"warnings": scored.warnings}
+            spans = verdict.pop("spans", [{"start": 0, "end": len(text)}])
+            field = verdict | explain(scored)
+            field["strongest"] = _strongest(text, field)
+            if self.page:
+                graph = graph_figure(parser.documents([scored.normalised])[0], parser.settings.inner) + unread
+                written = article(text, field, spans, rule.fpr if rule else None, graph)
+                field[PAGE_FIELD] = {"headline": headline(field), "warnings": field["warnings"], "article": written}
+            return field
+
+        return self._transform(model, [None], explanation)
+
+
+def _strongest(text: str, explanation: Field) -> list[str]:
+    """The tokens that most favour the side that the log odds are on."""
+    side = 1 if explanation["log_odds"] > 0 else -1
+    ranked = sorted(explanation["tokens"], key=lambda token: -side * token["attribution"])[:STRONGEST]
+    return [text[token["start"] : token["end"]] for token in ranked]

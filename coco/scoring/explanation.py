@@ -1,0 +1,116 @@
+"""What each token adds to a text's log odds.
+
+A window's margin is not linear in its logits where several classes stand against one, but it equals a weighted sum of
+them, plus a term that belongs to no token. Methods explain that sum, so the parts of a blend simply add up.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from coco.labels import HUMAN, MACHINE
+from coco.methods.protocol import EXACT, GRADIENTS, Explaining
+from coco.scoring.model import Field, Model, Scored
+from coco.scoring.reading import Preparer, log_softmax, machine_margin, read
+from coco.text.normalise import Normalised
+from coco.text.windows import Window
+
+
+def margin_weights(logits: NDArray[Any], against: int) -> NDArray[Any]:
+    """The slopes of `machine_margin`. [windows, classes] -> the same"""
+    weights = np.exp(log_softmax(np.where(np.arange(logits.shape[1]) == against, -np.inf, logits)))
+    weights[:, against] = -1
+    return weights
+
+
+class Explainer:
+    """Integrated gradients take `steps` passes over a window, so only a text's weightiest `windows` get them."""
+
+    def __init__(self, model: Model, steps: int, windows: int) -> None:
+        self._model, self._steps, self._most_windows = model, steps, windows
+        kinds = {getattr(method, "explains", None) for method in filter(None, (model.method, model.partner))}
+        self.kind = "none" if None in kinds else GRADIENTS if GRADIENTS in kinds else EXACT
+
+    def __call__(self, scored: Scored) -> Field:
+        model, reading, classes = self._model, scored.reading, self._model.folder.classes
+        if classes[0] == HUMAN:
+            target, against = MACHINE, 0
+            shift, unit = model.scaling.log_odds(np.array([0.0, 1.0]), scored.words)
+            slope = unit - shift
+        else:
+            against = int(reading.logits.argmax())
+            target, shift, slope = classes[against], 0.0, -1.0
+        margins = reading.shares * machine_margin(reading.window_logits, against) * slope  # [windows]
+        field: Field = {"method": self.kind, "target": target, "log_odds": float(margins.sum() + shift)}
+        if self.kind == "none":
+            reason = f"{model.folder.name} has a method that does not tell what each token adds."
+            return field | {"reason": reason, "tokens": [], "model": model.name}
+
+        chosen = np.arange(len(margins))
+        if self.kind == GRADIENTS and self._most_windows:
+            chosen = np.sort(np.argsort(-np.abs(margins), kind="stable")[: self._most_windows])
+        every = reading.whole.split(model.method.window_tokens)
+        windows = [every[index] for index in chosen]
+        weights = margin_weights(reading.window_logits[chosen], against) * (reading.shares[chosen] * slope)[:, None]
+        values, error = self._contributions(windows, weights)
+        unexplained = float(np.delete(margins, chosen).sum())
+        return field | {
+            "baseline": field["log_odds"] - float(sum(map(np.sum, values))) + error - unexplained,
+            "unexplained": unexplained,
+            "convergence_error": error,
+            "tokens": _tokens(scored.text, windows, values),
+            "model": model.name,
+        }
+
+    def _contributions(self, windows: Sequence[Window], weights: NDArray[Any]) -> tuple[list[NDArray[Any]], float]:
+        method, share = self._model.method, self._model.folder.blend_share
+        assert isinstance(method, Explaining)
+        found = method.explain(windows, (1 - share) * weights, self._steps)
+        values, error = [each.values for each in found], sum(each.error for each in found)
+        for number, window in enumerate(windows if share else ()):
+            more, more_error = self._of_partner(window, share * weights[number])
+            values[number], error = values[number] + more, error + more_error
+        return values, float(error)
+
+    def _of_partner(self, window: Window, weights: NDArray[Any]) -> tuple[NDArray[Any], float]:
+        """The partner cuts the window's text its own way. Its tokens' parts go, by characters, to the window's."""
+        partner, text = self._model.partner, window.text
+        assert partner and isinstance(partner, Explaining)
+        [reading] = read([Preparer(partner)(Normalised(text, text))], partner.window_tokens, partner.logits)
+        if reading is None:
+            return np.zeros(len(window)), 0.0
+        # Its last classes may count as one.
+        pooled = np.append(weights[:-1], weights[-1] * np.exp(log_softmax(reading.logits[len(weights) - 1 :])))
+        found = partner.explain(
+            reading.whole.split(partner.window_tokens), np.outer(reading.shares, pooled), self._steps
+        )
+        totals = np.cumsum(np.concatenate([[0], *(each.values for each in found)]))  # before each of its tokens
+        _, starts, ends = reading.whole.tokens
+        places, heights = np.column_stack([starts, ends]).ravel(), np.column_stack([totals[:-1], totals[1:]]).ravel()
+        cuts = window.tokens.ends[window.first : window.last - 1] - window.span[0]
+        up_to = np.interp(cuts, np.maximum.accumulate(places), heights)
+        return np.diff([0, *up_to, totals[-1]]), sum(each.error for each in found)
+
+
+def _tokens(text: Normalised, windows: Sequence[Window], values: Sequence[NDArray[Any]]) -> list[Field]:
+    """Tokens that share a character of the text as it came, or that have none, are joined."""
+    tokens: list[Field] = []
+    for window, own in zip(windows, values, strict=True):
+        starts, ends = (offsets[window.first : window.last].tolist() for offsets in window.tokens[1:])
+        waiting = 0.0
+        for start, end, value in zip(starts, ends, own.tolist(), strict=True):
+            start = end - len(text.text[start:end].lstrip())
+            start, end = text.to_original(start, end)
+            waiting += value
+            if start == end:
+                continue
+            if tokens and start < tokens[-1]["end"]:
+                tokens[-1] |= {"end": max(end, tokens[-1]["end"]), "attribution": tokens[-1]["attribution"] + waiting}
+            else:
+                tokens.append({"start": start, "end": end, "attribution": waiting})
+            waiting = 0.0
+        if tokens:
+            tokens[-1]["attribution"] += waiting
+    return tokens
