@@ -3,11 +3,9 @@
 python bench/checks.py $DATA
 """
 
-import argparse
-import gzip
-import json
 from collections import Counter
-from pathlib import Path
+
+from running import arguments, header, read, row
 
 from coco.text.checks import text_warnings
 from coco.text.normalise import normalise
@@ -16,25 +14,18 @@ WARNINGS = ("not-english", "not-prose", "obfuscated")
 LEARNERS = ("ellipse", "cefr-asag")
 
 
-def read(path: Path) -> list[dict]:
-    with gzip.open(path) as lines:
-        return list(map(json.loads, lines))
-
-
 def main() -> None:
-    options = argparse.ArgumentParser(description=__doc__)
-    options.add_argument("data", type=Path, help="the folder that holds general and humans")
-    data = options.parse_args().data
+    data = arguments(__doc__).data
     humans = read(data / "humans/test.jsonl.gz")
     corpora = {
         "`general/test`": read(data / "general/test.jsonl.gz"),
         "`humans/test`": humans,
         "its learners of English": [record for record in humans if record["source"] in LEARNERS],
     }
-    print(f"| | texts | {' | '.join(f'`{warning}`' for warning in WARNINGS)} |\n|---|---|---|---|---|")
+    header("", "texts", *(f"`{warning}`" for warning in WARNINGS))
     for name, records in corpora.items():
         counts = Counter(warning for record in records for warning in text_warnings(normalise(record["text"])))
-        print(f"| {name} | {len(records):,} | {' | '.join(str(counts[warning]) for warning in WARNINGS)} |")
+        row(name, f"{len(records):,}", *(counts[warning] for warning in WARNINGS))
 
 
 if __name__ == "__main__":

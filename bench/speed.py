@@ -5,12 +5,10 @@ python bench/speed.py $DATA
 The baseline is the transformers pipeline in fp32, cut at 512 tokens. Each has all the cores that it can use.
 """
 
-import os
-import subprocess
 import time
 from collections.abc import Callable, Sequence
 
-from running import arguments, header, read, row
+from running import arguments, header, measured, read, row
 
 import coco
 
@@ -28,20 +26,11 @@ def rate(score: Callable[[Sequence[str]], object], texts: Sequence[str], step: i
     return len(texts) * sum(map(len, sample)) / sum(map(len, texts)) / (time.perf_counter() - start)
 
 
-def peak_megabytes(command: str) -> float:
-    process = subprocess.Popen(command.split(), stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
-        raise SystemExit(f"{command} failed")
-    return usage.ru_maxrss / 1024
-
-
 def main() -> None:
     given = arguments(__doc__, ("default", "fast"))
     source = given.data / "general" / "test-1000.jsonl.gz"
     # Before torch is loaded here: a child's peak counts the memory of the process that started it.
-    peaks = {name: peak_megabytes(f"coco-predict -m {name} {source}") for name in given.parts}
+    peaks = {name: measured(f"coco-predict -m {name} {source} > /dev/null").megabytes for name in given.parts}
 
     from transformers import pipeline
 

@@ -3,45 +3,21 @@
 python bench/stats.py $DATA
 """
 
-import argparse
-import os
-import subprocess
-import sys
-import tempfile
-import time
-from pathlib import Path
+from running import arguments, header, measured, row, scored
 
-BIN = Path(sys.executable).parent
-MODES = {"records": [], "`--summary --by label`": ["--summary", "--by", "label"]}
+MODES = {"records": "", "`--summary --by label`": "--summary --by label"}
 REPEATS = (1, 6)
 
 
-def measure(*arguments: str | Path) -> tuple[float, float]:
-    """Seconds, and megabytes at the peak."""
-    start = time.perf_counter()
-    process = subprocess.Popen([BIN / "coco-stats", *arguments], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit("coco-stats failed")
-    return time.perf_counter() - start, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
-
-
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder that holds news-500")
-    news = sorted((parser.parse_args().data / "news-500").glob("*.jsonl.gz"))
-    if not news:
-        parser.error("there is no news-500/*.jsonl.gz in that folder")
-    parsed = subprocess.run([BIN / "coco-parse", *news], check=True, stdout=subprocess.PIPE).stdout
-    print("| output | texts | texts a second | peak memory, MB |\n|---|---|---|---|")
-    with tempfile.NamedTemporaryFile(suffix=".jsonl") as file:
-        file.write(parsed)
-        file.flush()
-        for name, options in MODES.items():
-            for repeats in REPEATS:
-                texts = parsed.count(b"\n") * repeats
-                seconds, megabytes = measure(*options, *[file.name] * repeats)
-                print(f"| {name} | {texts:,} | {texts / seconds:.0f} | {megabytes:.0f} |")
+    given = arguments(__doc__)
+    parsed = scored("coco-parse", given.data / "news-500", given.runs / "news-parsed.jsonl")
+    header("output", "texts", "texts a second", "peak memory, MB")
+    for name, options in MODES.items():
+        for repeats in REPEATS:
+            texts = parsed.read_bytes().count(b"\n") * repeats
+            spent = measured(f"coco-stats {options} {f'{parsed} ' * repeats} > /dev/null")
+            row(name, f"{texts:,}", f"{texts / spent.seconds:.0f}", f"{spent.megabytes:.0f}")
 
 
 if __name__ == "__main__":

@@ -11,8 +11,10 @@ from hypothesis import strategies as st
 from scipy.stats import binom
 
 import coco
+from coco.scoring import jobs
 from coco.scoring.calibration import Calibration, allowed_above, texts_needed
 from coco.scoring.passages import likeliest_sides
+from coco.text.normalise import normalise
 
 WRITERS = ("human", "alpha", "beta")
 
@@ -79,6 +81,15 @@ def test_spans_tile_the_text_as_it_came_and_find_the_machines_half(place, make_t
     assert (first["label"], second["label"], found["warnings"]) == ("human", "machine", ["mixed"])
     assert (first["start"], first["end"], second["end"]) == (0, second["start"], len(opening + machine) + 1)
     assert abs(first["end"] - len(opening)) < 150
+
+
+def test_a_text_of_many_pairs_is_read_once_and_memory_is_bounded(monkeypatch):
+    monkeypatch.setattr(jobs, "REMEMBERED_CHARACTERS", 2000)
+    read = []
+    score = jobs.remembering(lambda texts, _: [read.append(each.text) or each.text.upper() for each in texts])
+    for batch in ("abca", "cb", "a"):
+        assert score([normalise(text) for text in batch], []) == list(batch.upper())
+    assert read == list("abca")
 
 
 def test_an_empty_text_gets_an_error_and_loses_its_old_verdict(shell, place):

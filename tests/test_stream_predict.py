@@ -55,3 +55,8 @@ def test_the_manuals_slurm_tasks_share_out_every_file(shell):
         shell(script, env={"SLURM_ARRAY_TASK_ID": task, "SLURM_CPUS_PER_TASK": "1"})
     scored = shell("cat scored/*.jsonl").records
     assert [record["id"] for record in scored if "prediction" in record] == list(range(600))
+
+
+def test_ctrl_c_while_a_command_is_imported_shows_no_traceback(shell, tmp_path):
+    (tmp_path / "click.py").write_text("import signal; signal.raise_signal(signal.SIGINT)")
+    assert shell("coco-predict -m fast; exit $?", env={"PYTHONPATH": str(tmp_path)}, status=130).stderr == ""

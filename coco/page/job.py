@@ -53,7 +53,7 @@ class ExplainJob(ScoringJob):
                 field[PAGE_FIELD] = {"headline": headline(field), "warnings": field["warnings"], "article": written}
             return field
 
-        return self._transform(model, [None], explanation)
+        return self._transform(model.score, [None], explanation)
 
 
 def _strongest(text: str, explanation: Field) -> list[str]:

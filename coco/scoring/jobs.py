@@ -14,6 +14,30 @@ from coco.stream.fields import Fields, Record
 from coco.stream.job import Transform, Worker
 from coco.text.normalise import Normalised, normalise
 
+Score = Callable[[Sequence[Normalised], Sequence[Any]], list[Scored | RecordError]]
+
+# What is kept of a text takes some twenty bytes a character, and counts as at least a thousand characters.
+REMEMBERED_CHARACTERS = 8_000_000
+
+
+def remembering(score: Score) -> Score:
+    """A set of pairs holds each text many times, so the latest texts' readings are kept."""
+    known: dict[str, Scored | RecordError] = {}
+    held = 0
+
+    def score_once(texts: Sequence[Normalised], _: Sequence[Any]) -> list[Scored | RecordError]:
+        nonlocal held
+        new = {text.original: text for text in texts if text.original not in known}
+        known.update(zip(new, score(list(new.values()), [None] * len(new)), strict=True))
+        found = [known[text.original] for text in texts]
+        held += sum(max(1000, len(text)) for text in new)
+        while held > REMEMBERED_CHARACTERS:
+            del known[oldest := next(iter(known))]
+            held -= max(1000, len(oldest))
+        return found
+
+    return score_once
+
 
 @dataclass(frozen=True)
 class ScoringJob:
@@ -36,7 +60,7 @@ class ScoringJob:
     def _load(self, worker: Worker) -> Model:
         return Model(self.folder, Runtime(self.device, self.precision, worker, self.gradients))
 
-    def _transform(self, model: Model, names: Sequence[str | None], convert: Callable[..., Field]) -> Transform:
+    def _transform(self, score: Score, names: Sequence[str | None], convert: Callable[..., Field]) -> Transform:
         """`convert` gets a record's scored texts, one for each field in `names`; None is the text field."""
 
         def texts_of(record: Record) -> list[Normalised] | RecordError:
@@ -53,7 +77,7 @@ class ScoringJob:
                 if isinstance(own, list)
                 for text in own
             ]
-            scores = iter(model.score([text for text, _ in good], [graph for _, graph in good]))
+            scores = iter(score([text for text, _ in good], [graph for _, graph in good]))
             results: list[list[Record] | RecordError] = []
             for record, own in zip(records, found, strict=True):
                 outcomes: list[Scored | RecordError] = [next(scores) for _ in own] if isinstance(own, list) else [own]
@@ -78,7 +102,7 @@ class PredictJob(ScoringJob):
 
     def start(self, worker: Worker) -> Transform:
         model, rule = self._load(worker), Rule(self.folder, self.fpr, self.threshold)
-        return self._transform(model, [None], lambda scored: model.prediction(scored, rule, self.spans))
+        return self._transform(model.score, [None], lambda scored: model.prediction(scored, rule, self.spans))
 
 
 @dataclass(frozen=True)
@@ -92,5 +116,5 @@ class AttributeJob(ScoringJob):
     def start(self, worker: Worker) -> Transform:
         model = self._load(worker)
         if self.pairs:
-            return self._transform(model, ["text_a", "text_b"], model.comparison)
-        return self._transform(model, [None], lambda scored: model.attribution(scored, self.closed, self.top))
+            return self._transform(remembering(model.score), ["text_a", "text_b"], model.comparison)
+        return self._transform(model.score, [None], lambda scored: model.attribution(scored, self.closed, self.top))

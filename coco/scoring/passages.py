@@ -9,9 +9,12 @@ from numpy.typing import NDArray
 
 from coco.text.windows import Window
 
-PASSAGE_TOKENS = 32
+# Shorter passages place a change more closely, but say too little: these did best on texts spliced from `valid`.
+PASSAGE_TOKENS = 64
 # In log odds: the evidence that it takes to believe in a change of hands.
-COST_OF_CHANGE = 0.75
+COST_OF_CHANGE = 0.5
+# Doubtful passages go to the human side, or they would dilute a machine's stretch to below the threshold.
+DOUBTFUL_BELOW = 0.5
 # A text is `mixed` when this share of it lies beyond these log odds on each side.
 MIXED_SHARE = 0.2
 MIXED_LOG_ODDS = 2.0
@@ -38,5 +41,6 @@ def likeliest_sides(log_odds: Sequence[float], cost: float = COST_OF_CHANGE) -> 
 
 def stretches(passages: Sequence[Window], log_odds: Sequence[float]) -> list[Window]:
     """Neighbouring passages of one side, joined."""
-    runs = [list(run) for _, run in groupby(zip(passages, likeliest_sides(log_odds), strict=True), lambda p: p[1])]
+    sides = likeliest_sides([evidence - DOUBTFUL_BELOW for evidence in log_odds])
+    runs = [list(run) for _, run in groupby(zip(passages, sides, strict=True), lambda pair: pair[1])]
     return [run[0][0].part(run[0][0].first, run[-1][0].last) for run in runs]

@@ -120,7 +120,7 @@ def cell(value: Any, width: int | None = None) -> str:
 
 
 class Writer:
-    """Writes rows that are ready bytes, such as JSON Lines. `held` is the rows that were given and are not yet written."""
+    """Writes rows that are bytes already, such as JSON Lines. `held` is the rows that are not yet written."""
 
     def __init__(self, terminal: bool, header: list[str] | None) -> None:
         self.terminal = terminal
