@@ -93,7 +93,7 @@ DETECTION = {
     **{name: Trial("news", f"--method {name} --epochs 4") for name in (*WORDS, *TAGS)},
 }
 ATTRIBUTION = {
-    "coco": Trial("uchendu", "--method coco"),
+    "coco": Trial("uchendu", "--method coco --epochs 1 --valid-size 20", valid=40),
     **{name: Trial("uchendu", f"--method {name}") for name in QUICK},
     **{name: Trial("uchendu", f"--method {name} --epochs 2 --valid-size 200") for name in WORDS},
     **{name: Trial("uchendu", f"--method {name} --epochs 3", train=200, valid=30, test=100) for name in TAGS},

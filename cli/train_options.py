@@ -150,6 +150,7 @@ _OPTIONS = [
     _setting("--weight-decay", click.FloatRange(min=0), "RATE", "AdamW's."),
     _setting("--alpha", SHARE, "SHARE", "The contrastive loss's share of the whole."),
     _setting("--tau", ABOVE_ZERO, "T", "The contrastive loss's temperature."),
+    click.option("--centre/--no-centre", default=None, help="Whether that loss sees vectors less their mean."),
     _setting("--momentum", SHARE, "M", "The key encoder's.  [default: 1 - 10/steps]"),
     _setting("--keys-per-step", COUNT, "N", "New keys for the memory bank; 0 takes a whole batch."),
     _setting("--bank-size", POSITIVE, "N", "The most keys in the memory bank."),

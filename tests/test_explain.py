@@ -53,7 +53,7 @@ def test_a_linear_models_tokens_and_its_bias_make_up_the_score(shell, tmp_path, 
         assert logistic(bias + total(found)) == pytest.approx(model.predict([text])[0]["score"], abs=1e-4)
     text = "The muddy road and the vibrant house."
     weight = {text[each["start"] : each["end"]]: each["attribution"] for each in explained(model, text)["tokens"]}
-    assert weight["u" if method == "char-svm" else "muddy"] < 0 < weight["v" if method == "char-svm" else "vibrant"]
+    assert weight["y" if method == "char-svm" else "muddy"] < 0 < weight["v" if method == "char-svm" else "vibrant"]
 
 
 @pytest.mark.parametrize("text", [HUMAN, MACHINE])

@@ -14,8 +14,8 @@ _LOOP = (
 )
 _ENCODER = (*_LOOP, "start_from", "encoder", "revision", "layers", "frozen_layers", "lora_rank", "pooling")
 _GRAPH = (*_ENCODER, "ner", "inner")
-_COCO = (*_GRAPH, "alpha", "tau", "momentum", "keys_per_step", "bank_size")
-_CONTRAST = (*_ENCODER, "alpha", "tau")
+_COCO = (*_GRAPH, "alpha", "tau", "centre", "momentum", "keys_per_step", "bank_size")
+_CONTRAST = (*_ENCODER, "alpha", "tau", "centre")
 _WORDS, _TAGS = (*_LOOP, "vectors"), (*_LOOP, "tagger")
 _LLM, _NGRAMS = ("llm", "max_tokens"), ("max_tokens", "augment")
 

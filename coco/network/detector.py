@@ -89,7 +89,7 @@ class Detector(Network):
     def fit_standard(self, batches: Iterable[Batch]) -> None:
         """Let the classifier see text vectors with a mean of 0 and a spread of 1: raw, they hardly differ.
 
-        The contrastive loss keeps the raw ones. Given these, it drives all queries one way, and nothing is learnt.
+        The contrastive loss must not see these: with a mean that is fixed, it drives all queries one way.
         """
         width = self.encoder.text.width
         vectors = torch.cat([self.encoder(batch)[:, :width] for batch in batches])

@@ -1,7 +1,7 @@
 """Naming a text's generator, and comparing two texts' generators."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -38,6 +38,10 @@ class Attribution:
     pair_slopes: list[float]
     pair_shift: float
     pair_threshold: float
+    shifts: list[float] = field(default_factory=list)  # added to each class's logit, for naming
+
+    def chances(self, logits: NDArray[Any]) -> NDArray[Any]:
+        return np.exp(log_softmax(logits * self.sharpness + (self.shifts or 0)))
 
     def pair_score(self, a: Reading, b: Reading) -> float:
         return logistic(float(likeness(a, b, self.sharpness) @ self.pair_slopes) + self.pair_shift)
@@ -50,18 +54,29 @@ class Attribution:
 
         logits = np.array([reading.logits for reading in readings])
         sharpness = fit_sharpness(logits, labels)[0]
-        confidence = np.sort(class_probabilities(logits, sharpness).max(axis=1))
-        unknown_below = float(confidence[max(0, allowed_above(len(confidence), UNKNOWN_RATE))])
+        fitted = cls(sharpness, 0.0, [], 0.0, 0.5, fit_shifts(logits * sharpness, labels))
+        confidence = np.sort(fitted.chances(logits).max(axis=1))
+        fitted = replace(fitted, unknown_below=float(confidence[max(0, allowed_above(len(confidence), UNKNOWN_RATE))]))
         pairs = sample_pairs(labels.tolist(), DIFFERENT_PER_SAME, 0, PAIRS)
         if not pairs:
-            return cls(sharpness, unknown_below, [], 0.0, 0.5)
+            return fitted
         clues = np.array([likeness(readings[a], readings[b], sharpness) for a, b in pairs])
         same = np.array([labels[a] == labels[b] for a, b in pairs])
         slopes, shift = fit_line(clues, same)
         precision, recall, cuts = precision_recall_curve(same, clues @ slopes + shift)
         best = int(np.argmax((precision * recall / (precision + recall + 1e-12))[:-1]))
         threshold = logistic(float(cuts[max(0, best - 1) : best + 1].mean()))
-        return cls(sharpness, unknown_below, slopes.tolist(), shift, threshold)
+        return replace(fitted, pair_slopes=slopes.tolist(), pair_shift=shift, pair_threshold=threshold)
+
+
+def fit_shifts(logits: NDArray[Any], labels: NDArray[Any]) -> list[float]:
+    """Shifts with which each class is named about as often as it occurs, which is near the best for its F1."""
+    counts, shifts = np.bincount(labels, minlength=logits.shape[1]), np.zeros(logits.shape[1])
+    for _ in range(200):
+        # Sharper than the chances, so that this counts the answers. The prior holds a rare class's shift near 0.
+        named = np.exp(log_softmax(3 * (logits + shifts))).sum(axis=0)
+        shifts += 0.3 * (np.log((counts + 1) / (named + 1)) - shifts / (counts + 1)) * (counts > 0)
+    return shifts.tolist()
 
 
 def fit_sharpness(logits: NDArray[Any], labels: NDArray[Any]) -> tuple[float, float]:

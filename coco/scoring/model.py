@@ -11,7 +11,7 @@ from coco.errors import RecordError, UsageError
 from coco.labels import HUMAN, MACHINE, UNCERTAIN, UNKNOWN
 from coco.methods import method_class
 from coco.methods.protocol import Method, Runtime
-from coco.scoring.attribution import Attribution, class_probabilities
+from coco.scoring.attribution import Attribution
 from coco.scoring.blend import blended
 from coco.scoring.calibration import BANDS
 from coco.scoring.folder import AS_IT_CAME, BLEND, ModelFolder, damaged
@@ -145,7 +145,7 @@ class Model:
 
     def attribution(self, scored: Scored, closed: bool, top: int | None) -> Field:
         fitted, warnings = self._attribution, list(scored.warnings)
-        chances = class_probabilities(scored.reading.logits, fitted.sharpness).tolist()
+        chances = fitted.chances(scored.reading.logits).tolist()
         ranked = sorted(zip(self.folder.classes, chances, strict=True), key=lambda pair: -pair[1])
         generator, confidence = ranked[0]
         if not closed and (confidence < fitted.unknown_below or set(warnings) & set(self.folder.uncertain_when)):

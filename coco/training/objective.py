@@ -1,12 +1,13 @@
 """What the loop minimises: cross-entropy (equation 6), alone or mixed with a contrastive loss (equation 7)."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import torch
 from accelerate import Accelerator
 from torch import Tensor
+from torch.distributed.nn import all_reduce
 from torch.nn.functional import cross_entropy
 
 from coco.network.batch import Collator
@@ -64,6 +65,16 @@ class Objective:
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         pass
 
+    def _centred(self, vectors: Tensor) -> Tensor:
+        """An encoder's vectors all point nearly one way, which leaves their cosines next to nothing to tell apart.
+
+        The mean is of the whole batch and passes gradients, so that moving all queries alike gains nothing.
+        """
+        if not self._settings.centre:
+            return vectors
+        mean, processes = vectors.mean(dim=0), self._accelerator.num_processes
+        return vectors - (all_reduce(mean) / processes if processes > 1 else mean)
+
     def _sides(self, labels: Tensor) -> Tensor:
         return labels.clamp_max(1) if self._settings.detect_first else labels
 
@@ -72,7 +83,7 @@ class InBatchContrast(Objective):
     """Each process contrasts its own share of the batch."""
 
     def contrast(self, vectors: Tensor, labels: Tensor) -> Tensor:
-        sides = self._sides(labels)
+        sides, vectors = self._sides(labels), self._centred(vectors)
         return supervised_contrastive_loss(vectors, sides, vectors, sides, self._settings.tau, paired=True)
 
 
@@ -80,14 +91,17 @@ class DualContrast(Objective):
     """Texts against the other texts' vectors for their true class's name, and those vectors against the texts."""
 
     def contrast(self, vectors: Tensor, labels: Tensor) -> Tensor:
-        texts, names = self._detector.classifier.parts(self._detector.standardised(vectors))  # type: ignore[operator]
+        texts, names = self._detector.classifier.parts(vectors)  # type: ignore[operator]
         true_names, tau = names[torch.arange(len(labels), device=labels.device), labels], self._settings.tau
+        texts = self._centred(texts)
         both_ways = ((texts, true_names), (true_names, texts))
         return torch.stack([supervised_contrastive_loss(a, labels, b, labels, tau, True) for a, b in both_ways]).mean()
 
 
 class BankContrast(Objective):
     """Against a bank of keys from the momentum encoder."""
+
+    loss_function: Callable[..., Tensor] = staticmethod(supervised_contrastive_loss)
 
     def __init__(
         self, detector: Detector, sampler: Sampler, collate: Collator, settings: Settings, accelerator: Accelerator
@@ -101,8 +115,10 @@ class BankContrast(Objective):
         self._keys_per_step = math.ceil((settings.keys_per_step or self._batch_size) / processes) * processes
 
     def contrast(self, vectors: Tensor, labels: Tensor) -> Tensor:
-        bank = self.bank
-        return supervised_contrastive_loss(vectors, self._sides(labels), bank.keys, bank.labels, self._settings.tau)
+        keys = self.bank.keys - self.bank.keys.mean(dim=0) if self._settings.centre else self.bank.keys
+        return self.loss_function(
+            self._centred(vectors), self._sides(labels), keys, self.bank.labels, self._settings.tau
+        )
 
     def start(self) -> None:
         for number in range(math.ceil(len(self.bank.keys) / self._batch_size)):
@@ -132,9 +148,7 @@ class BankContrast(Objective):
 
 
 class ImprovedContrast(BankContrast):
-    def contrast(self, vectors: Tensor, labels: Tensor) -> Tensor:
-        bank = self.bank
-        return improved_contrastive_loss(vectors, self._sides(labels), bank.keys, bank.labels, self._settings.tau)
+    loss_function = staticmethod(improved_contrastive_loss)
 
 
 OBJECTIVES: dict[str, type[Objective]] = {

@@ -21,6 +21,7 @@ _GPU: dict[str, Any] = {
     "head_learning_rate": 1e-3,
     "schedule": "linear",
     "momentum": None,
+    "centre": True,
     "epochs": 8,
     "epoch_size": 0,
     "valid_size": 0,
@@ -53,6 +54,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "head_learning_rate": 1e-5,
         "schedule": "constant",
         "momentum": 0.999,
+        "centre": False,
         "epochs": 20,
     },
 }
@@ -117,6 +119,7 @@ class Settings:
     weight_decay: float = 0.01
     alpha: float = 0.6
     tau: float = 0.2
+    centre: bool | None = None
     momentum: float | None = None
     keys_per_step: int | None = None
     bank_size: int | None = None

@@ -42,6 +42,7 @@ complete -c coco-train -l schedule -x -a 'linear restarts constant' -d 'linear w
 complete -c coco-train -l weight-decay -x -d 'AdamW'"'"'s'
 complete -c coco-train -l alpha -x -d 'The contrastive loss'"'"'s share of the whole'
 complete -c coco-train -l tau -x -d 'The contrastive loss'"'"'s temperature'
+complete -c coco-train -l centre -l no-centre -d 'Whether that loss sees vectors less their mean'
 complete -c coco-train -l momentum -x -d 'The key encoder'"'"'s'
 complete -c coco-train -l keys-per-step -x -d 'New keys for the memory bank; 0 takes a whole batch'
 complete -c coco-train -l bank-size -x -d 'The most keys in the memory bank'

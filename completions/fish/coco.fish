@@ -342,6 +342,7 @@ complete -c coco -n '__coco_runs train' -l schedule -x -a 'linear restarts const
 complete -c coco -n '__coco_runs train' -l weight-decay -x -d 'AdamW'"'"'s'
 complete -c coco -n '__coco_runs train' -l alpha -x -d 'The contrastive loss'"'"'s share of the whole'
 complete -c coco -n '__coco_runs train' -l tau -x -d 'The contrastive loss'"'"'s temperature'
+complete -c coco -n '__coco_runs train' -l centre -l no-centre -d 'Whether that loss sees vectors less their mean'
 complete -c coco -n '__coco_runs train' -l momentum -x -d 'The key encoder'"'"'s'
 complete -c coco -n '__coco_runs train' -l keys-per-step -x -d 'New keys for the memory bank; 0 takes a whole batch'
 complete -c coco -n '__coco_runs train' -l bank-size -x -d 'The most keys in the memory bank'
