@@ -11,7 +11,7 @@ from trials import score
 
 import coco
 
-TEXTS = {"default": 20, "fast": 200}
+TEXTS = {"default": 12, "fast": 200}
 # Gradients take seconds for each window, so the texts are of one or two.
 LONGEST = 1200
 SHARE = 0.1

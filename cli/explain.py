@@ -36,7 +36,7 @@ if TYPE_CHECKING:
 @click.option(
     "--steps",
     type=click.IntRange(1, 1000),
-    default=20,
+    default=32,
     metavar="N",
     show_default=True,
     help="Of integrated gradients. More take longer and converge better.",

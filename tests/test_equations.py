@@ -134,6 +134,23 @@ def test_equation_7_alpha_mixes_the_two_losses():
     assert loss.item() == approx(0.6 * math.log(1 + math.exp(-5)) + 0.4 * math.log(4))
 
 
+def test_centred_contrast_ignores_what_all_queries_or_all_keys_share():
+    from accelerate import Accelerator
+
+    from coco.training.objective import ImprovedContrast
+    from coco.training.settings import Settings
+
+    encoder = torch.nn.Identity()
+    encoder.width = 2
+    settings = Settings(bank_size=2, centre=True)
+    objective = ImprovedContrast(
+        Detector(encoder, [0, 1]), SimpleNamespace(text_count=2), None, settings, Accelerator(cpu=True)
+    )
+    objective.bank.push(torch.eye(2) + 50, torch.tensor([0, 1]))
+    loss = objective.contrast(torch.eye(2) - 7, torch.tensor([0, 1]))
+    assert loss.item() == approx(math.log(1 + math.exp(-10)), abs=1e-6)
+
+
 def test_equation_8_the_key_encoder_follows_slowly_without_gradients_or_dropout():
     query = torch.nn.Sequential(torch.nn.Linear(1, 1, bias=False), torch.nn.Dropout(0.9))
     query[0].weight.data.fill_(1)

@@ -32,7 +32,7 @@ def default():
     return Model(ModelFolder.open("default"), Runtime(gradients=True))
 
 
-def explained(model, text, steps=20, windows=0):
+def explained(model, text, steps=32, windows=0):
     [scored] = model.score([normalise(text)])
     return Explainer(model, steps, windows)(scored)
 

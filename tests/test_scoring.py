@@ -12,6 +12,7 @@ from scipy.stats import binom
 
 import coco
 from coco.scoring import jobs
+from coco.scoring.attribution import fit_shifts
 from coco.scoring.calibration import Calibration, allowed_above, texts_needed
 from coco.scoring.passages import likeliest_sides
 from coco.text.normalise import normalise
@@ -90,6 +91,13 @@ def test_a_text_of_many_pairs_is_read_once_and_memory_is_bounded(monkeypatch):
     for batch in ("abca", "cb", "a"):
         assert score([normalise(text) for text in batch], []) == list(batch.upper())
     assert read == list("abca")
+
+
+def test_a_class_that_is_named_too_seldom_is_shifted_up():
+    random, labels = np.random.default_rng(0), np.repeat([0, 1, 2], [600, 300, 100])
+    logits = 2 * np.eye(3)[labels] + random.normal(size=(1000, 3)) + [0, -2, 2]
+    named = (logits + fit_shifts(logits, labels)).argmax(axis=1)
+    assert np.bincount(named) == pytest.approx([600, 300, 100], abs=20)
 
 
 def test_an_empty_text_gets_an_error_and_loses_its_old_verdict(shell, place):

@@ -69,10 +69,11 @@ def _legend(explanation: Field) -> str:
         return f'<p class="note">No words are shaded: {shown(explanation["reason"])}</p>'
     target = shown(explanation["target"])
     other = HUMAN if explanation["target"] == MACHINE else "another class"
+    part = " All of the text was scored, but only its weightiest parts are shaded." * bool(explanation["unexplained"])
     return (
         f'<p class="note"><span class="for s3">Orange with a solid line</span> points to {target}; '
         f'<span class="against s3">blue with a dotted line</span> points to {other}. Darker is stronger, within this '
-        "text. Every text has some of both, and a shaded word is not a fault.</p>"
+        f"text. Every text has some of both, and a shaded word is not a fault.{part}</p>"
     )
 
 
@@ -105,6 +106,4 @@ def _method(explanation: Field) -> str:
             f"The shading is by integrated gradients, which are off by {abs(explanation['convergence_error']):.2f} "
             f"in log odds of {explanation['log_odds']:.2f}. "
         )
-    if explanation.get("unexplained"):
-        said += "The whole text was scored, but only its weightiest parts are shaded word by word (see --windows). "
     return f'<p class="note">{said}Model: {shown(explanation["model"])}.</p>'
