@@ -99,9 +99,8 @@ ATTRIBUTION = {
     **{name: Trial("uchendu", f"--method {name} --epochs 3", train=200, valid=30, test=100) for name in TAGS},
     "OpenAI's detector": Trial("uchendu", OPENAI, test=30),
 }
-GECSCORE = {
-    name: Trial("gecscore", f"--method {name}") for name in ("coco", "ngrams", "word-svm", "char-svm", "forest")
-}
+GECSCORE = {"coco": Trial("gecscore", "--method coco --epochs 1 --valid-size 20", valid=30)}
+GECSCORE |= {name: Trial("gecscore", f"--method {name}") for name in ("ngrams", "word-svm", "char-svm", "forest")}
 SHARES = (10, 30, 50)
 PARTS = {
     "detection": [*DETECTION.values()],

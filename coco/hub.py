@@ -54,6 +54,12 @@ def cached_first(name: str, load: Callable[[bool], Loaded], remedy: str) -> Load
         raise UsageError(f"cannot load {name}: {cause} {remedy}".strip()) from error
 
 
+def _folder_of(name: str, revision: str | None, cached: bool) -> Path:
+    from transformers.utils import cached_file
+
+    return Path(str(cached_file(name, "config.json", revision=revision, local_files_only=cached))).parent
+
+
 def load_pretrained(
     name: str, model_class: Any, revision: str | None = None, remedy: str = "", **model_options: Any
 ) -> tuple[Any, Any]:
@@ -64,12 +70,14 @@ def load_pretrained(
     transformers.logging.disable_progress_bar()
 
     def load(cached: bool) -> tuple[Any, Any]:
+        # Given a name, transformers asks the hub about adapters even when it is told to stay local.
+        place = _folder_of(name, revision, cached) if cached else name
         where = {"revision": revision, "local_files_only": cached, "trust_remote_code": False}
-        tokenizer = transformers.AutoTokenizer.from_pretrained(name, **where)
+        tokenizer = transformers.AutoTokenizer.from_pretrained(place, **where)
         # With the configuration at hand but no vocabulary, transformers makes an empty tokenizer and says nothing.
         if len(tokenizer) <= 2 * len(tokenizer.all_special_ids):
             raise OSError("its tokenizer has no vocabulary.")
-        return model_class.from_pretrained(name, **where, **model_options), tokenizer
+        return model_class.from_pretrained(place, **where, **model_options), tokenizer
 
     return cached_first(name, load, remedy)
 
@@ -77,10 +85,9 @@ def load_pretrained(
 def load_config(name: str, revision: str | None = None) -> tuple[Any, str | None]:
     """Return a model's configuration and the commit that it came from, which is None for a folder."""
     from transformers import AutoConfig
-    from transformers.utils import cached_file
 
     def load(cached: bool) -> tuple[Any, str | None]:
-        folder = Path(str(cached_file(name, "config.json", revision=revision, local_files_only=cached))).parent
+        folder = _folder_of(name, revision, cached)
         return AutoConfig.from_pretrained(folder, trust_remote_code=False), None if Path(name).is_dir() else folder.name
 
     return cached_first(name, load, "Give a model's name on the Hugging Face hub, or its folder.")

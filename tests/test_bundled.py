@@ -7,6 +7,8 @@ import re
 import subprocess
 import sys
 import textwrap
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 from pydoc_data.topics import topics
 
@@ -95,3 +97,21 @@ def test_the_python_api_gives_what_the_commands_write(shell):
     fast = coco.load("fast")
     found = [*coco.parse([HUMAN]), *fast.predict([HUMAN]), *fast.attribute([HUMAN])]
     assert found == [record[name] for name in ("graph", "prediction", "attribution")]
+
+
+def test_once_the_encoder_is_cached_nothing_is_asked_of_the_hub(shell):
+    coco.load("default")
+    asked = []
+
+    class Hub(BaseHTTPRequestHandler):
+        def do_HEAD(self):
+            asked.append(self.path)
+            self.send_error(404)
+
+        do_GET = do_HEAD
+
+    with HTTPServer(("127.0.0.1", 0), Hub) as hub:
+        threading.Thread(target=hub.serve_forever, daemon=True).start()
+        done = shell("coco-predict", [{"text": "Hello."}], env={"HF_ENDPOINT": f"http://127.0.0.1:{hub.server_port}"})
+        hub.shutdown()
+    assert asked == [] and "prediction" in done.records[0]
