@@ -98,6 +98,8 @@ def test_a_class_that_is_named_too_seldom_is_shifted_up():
     logits = 2 * np.eye(3)[labels] + random.normal(size=(1000, 3)) + [0, -2, 2]
     named = (logits + fit_shifts(logits, labels)).argmax(axis=1)
     assert np.bincount(named) == pytest.approx([600, 300, 100], abs=20)
+    human, rare, common = fit_shifts(logits, labels, detect_first=True)
+    assert human == 0 and common < 0 < rare
 
 
 def test_an_empty_text_gets_an_error_and_loses_its_old_verdict(shell, place):

@@ -47,14 +47,14 @@ class Attribution:
         return logistic(float(likeness(a, b, self.sharpness) @ self.pair_slopes) + self.pair_shift)
 
     @classmethod
-    def fit(cls, readings: Sequence[Reading], labels: NDArray[Any]) -> Self:
+    def fit(cls, readings: Sequence[Reading], labels: NDArray[Any], detect_first: bool) -> Self:
         from sklearn.metrics import precision_recall_curve
 
         from coco.evaluation.pairs import sample_pairs
 
         logits = np.array([reading.logits for reading in readings])
         sharpness = fit_sharpness(logits, labels)[0]
-        fitted = cls(sharpness, 0.0, [], 0.0, 0.5, fit_shifts(logits * sharpness, labels))
+        fitted = cls(sharpness, 0.0, [], 0.0, 0.5, fit_shifts(logits * sharpness, labels, detect_first))
         confidence = np.sort(fitted.chances(logits).max(axis=1))
         fitted = replace(fitted, unknown_below=float(confidence[max(0, allowed_above(len(confidence), UNKNOWN_RATE))]))
         pairs = sample_pairs(labels.tolist(), DIFFERENT_PER_SAME, 0, PAIRS)
@@ -69,8 +69,15 @@ class Attribution:
         return replace(fitted, pair_slopes=slopes.tolist(), pair_shift=shift, pair_threshold=threshold)
 
 
-def fit_shifts(logits: NDArray[Any], labels: NDArray[Any]) -> list[float]:
-    """Shifts with which each class is named about as often as it occurs, which is near the best for its F1."""
+def fit_shifts(logits: NDArray[Any], labels: NDArray[Any], detect_first: bool = False) -> list[float]:
+    """Shifts with which each class is named about as often as it occurs, which is near the best for its F1.
+
+    With `detect_first` only the generators trade places: that `valid` has few humans must not count against one.
+    """
+    if detect_first:
+        generators = labels[labels > 0] - 1
+        own = np.array(fit_shifts(logits[labels > 0, 1:], generators))
+        return [0.0, *(own - own[generators].mean()).tolist()]
     counts, shifts = np.bincount(labels, minlength=logits.shape[1]), np.zeros(logits.shape[1])
     for _ in range(200):
         # Sharper than the chances, so that this counts the answers. The prior holds a rare class's shift near 0.

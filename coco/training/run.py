@@ -156,7 +156,7 @@ def _fit_on_valid(folder: ModelFolder, partner: ModelFolder | None, task: Task) 
     if corpus.has_human and 0 in labels:
         folder.scaling = fit_scaling(np.array([each.margin for each in readings]), labels > 0, words)
     if corpus.classes != [HUMAN, MACHINE]:
-        folder.attribution = asdict(Attribution.fit(readings[:uncropped], labels[:uncropped]))
+        folder.attribution = asdict(Attribution.fit(readings[:uncropped], labels[:uncropped], settings.detect_first))
     return validation_figures(logits, labels[:uncropped], settings.detect_first)
 
 
