@@ -2,7 +2,7 @@
 
 python bench/held_out.py $DATA
 
-The trial of `default` is a short one: it has a tenth of the training and a third of the calibration texts.
+The trial of `default` is a short one: it has a tenth of the training, and a third of the calibration texts.
 """
 
 import json
