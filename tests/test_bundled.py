@@ -58,7 +58,8 @@ def test_a_score_ignores_its_neighbours(model):
 
 def test_attribution_warns_where_it_contradicts_the_verdict(model):
     words = MACHINE.split()
-    texts = [HUMAN, MACHINE, *(" ".join(words[start : start + 26] + HUMAN.split()[:12]) for start in range(0, 90, 6))]
+    # From all of one to all of the other, so that some lie between even odds and the threshold.
+    texts = [" ".join(words[:count] + HUMAN.split()[: 60 - count]) for count in range(0, 61, 2)]
     contradictions = [
         (named["generator"] == "human") != (verdict["label"] == "human")
         for named, verdict in zip(model.attribute(texts, closed=True), model.predict(texts), strict=True)

@@ -152,13 +152,13 @@ def test_sentences_that_share_an_entity_are_joined(models):
 
 
 def test_the_likelihood_features_are_those_of_their_papers(models, parts):
-    from transformers import AutoModelForCausalLM
+    from transformers import AutoModelForCausalLM, AutoTokenizer
 
     text = "The old road and the vibrant house were odd when Kenya wrote to Zoe."
     loaded = {name: coco.load(models / name, precision="fp32") for name in ("gltr", "fast-detectgpt", "binoculars")}
     window = loaded["gltr"].prepare(normalise(text))
     found = {name: model.method.measure([window])[0] for name, model in loaded.items()}
-    ids = torch.tensor([0, *window.ids.tolist()])
+    ids = torch.tensor([AutoTokenizer.from_pretrained(parts / "gpt").bos_token_id, *window.ids.tolist()])
     with torch.no_grad():
         own, other = (
             torch.distributions.Categorical(logits=AutoModelForCausalLM.from_pretrained(path)(ids[None]).logits[0, :-1])

@@ -16,7 +16,7 @@ from coco.methods.neural import Neural
 from coco.methods.protocol import Runtime
 from coco.network.batch import Batch, Collator
 from coco.network.detector import Network
-from coco.network.encoder import Tokeniser, longest_window, set_precision
+from coco.network.encoder import Tokeniser, input_vectors, longest_window, set_precision
 from coco.network.hardware import choose_device
 from coco.text.windows import Tokens
 
@@ -32,7 +32,7 @@ class HubClassifier(Network):
 
     def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
         # A classifier on a decoder finds a row's last token by the padding id, which it may lack: rows go singly.
-        rows = zip(batch.embedded(self.transformer.get_input_embeddings()), batch.real.sum(dim=1), strict=True)
+        rows = zip(input_vectors(self.transformer, batch), batch.real.sum(dim=1), strict=True)
         outputs = torch.cat([self.transformer(inputs_embeds=row[None, :length]).logits for row, length in rows]).float()
         if outputs.shape[1] == 1:
             outputs = pad(outputs, (1, 0))  # one output is the log odds of 1 against 0

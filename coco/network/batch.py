@@ -31,9 +31,13 @@ class Batch(NamedTuple):
     def to(self, device: torch.device) -> "Batch":
         return self._replace(**{name: each.to(device) for name, each in self._asdict().items() if each is not None})
 
-    def embedded(self, table: nn.Module) -> Tensor:  # [B, T, d]
+    def embedded(self, table: nn.Module, blank_is_zero: bool = True) -> Tensor:  # [B, T, d]
+        """What is not present is blank: zero, or else the vector of the vocabulary's first token."""
         vectors = table(self.tokens)
-        return vectors if self.presence is None else (vectors * self.presence[..., None]).to(vectors.dtype)
+        if self.presence is None:
+            return vectors
+        blank = 0 if blank_is_zero else table(self.tokens.new_zeros(1))
+        return (blank + (vectors - blank) * self.presence[..., None]).to(vectors.dtype)
 
 
 class _Graph(NamedTuple):

@@ -108,6 +108,12 @@ def longest_window(transformer: Any, around: Collator | Tokeniser) -> int | None
     return positions and positions - len(around.prefix) - len(around.suffix)
 
 
+def input_vectors(transformer: Any, batch: Batch) -> Tensor:  # [B, T, width]
+    # With no position vectors to add, as in XLNet, normalising undoes any scaling, and a path from zero is one jump.
+    adds_more = batch.presence is None or sum(isinstance(part, nn.Embedding) for part in transformer.modules()) > 1
+    return batch.embedded(transformer.get_input_embeddings(), blank_is_zero=adds_more)
+
+
 def set_precision(transformer: Any, precision: str, tokeniser: Tokeniser, backward: bool) -> None:
     """With int8, `backward` says whether gradients will pass through the frozen layers."""
     if precision != "int8":
@@ -177,5 +183,5 @@ class TextEncoder(nn.Module):
         return super().train(mode and self.dropout)
 
     def forward(self, batch: Batch) -> Tensor:  # [B, T, width]
-        vectors = batch.embedded(self.transformer.get_input_embeddings())
+        vectors = input_vectors(self.transformer, batch)
         return self.transformer(inputs_embeds=vectors, attention_mask=batch.real).last_hidden_state
