@@ -29,7 +29,7 @@ class Checkpoint:
         if not self._file.exists():
             return None
         saved = torch.load(self._file, map_location="cpu", weights_only=True)
-        if changed := [name for name, value in saved["signature"].items() if self._signature.get(name) != value]:
+        if changed := [name for name, value in self._signature.items() if saved["signature"].get(name) != value]:
             raise UsageError(
                 f"the run in {self._file.parent} had other {', '.join(changed).replace('_', '-')}. "
                 "Resume with the same data and options, or start again with --overwrite in place of --resume."
