@@ -76,14 +76,11 @@ class Trained(Neural):
         weights = {name: each.cpu().contiguous() for name, each in self.network.trained_state().items()}
         save_file(weights, folder / WEIGHTS)
 
-    def _load_weights(self, folder: Path) -> None:
+    def _load(self, folder: Path) -> None:
         weights, own = load_file(folder / WEIGHTS), self.network.trained_state()
         if {name: each.shape for name, each in weights.items()} != {name: each.shape for name, each in own.items()}:
             raise ValueError("its weights do not fit its network")
         self.network.load_state_dict(weights, strict=False)
-
-    def _load(self, folder: Path) -> None:
-        self._load_weights(folder)
         self._processor  # noqa: B018  (loading, and not the first text, pays for it)
 
     def _before_training(self, sampler: "Sampler", settings: Settings, accelerator: "Accelerator") -> None:
