@@ -9,7 +9,7 @@ import json
 import os
 from pathlib import Path
 
-from running import arguments, header, read, row, scored, shell, write
+from running import Record, arguments, header, read, row, scored, shell, write
 
 from coco.evaluation.class_map import ClassMap
 from coco.scoring.calibration import Calibration, band_of
@@ -57,7 +57,7 @@ def main() -> None:
         print(f"\n{FAMILY} called unknown: {unknown / len(named):.3f}")
 
 
-def flagged(results: list[dict], label: str, calibration: Calibration) -> float:
+def flagged(results: list[Record], label: str, calibration: Calibration) -> float:
     thresholds = calibration.thresholds(calibration.fpr)
     own = [record for record in results if record["label"] == label]
     return sum(

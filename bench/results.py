@@ -23,7 +23,7 @@ FIGURES = Path(__file__).with_suffix(".jsonl")
 PAGE = Path(__file__).parents[1] / "docs" / "results.md"
 
 SEEDS = (0, 1, 2)
-ENCODER = "--layers 3 --frozen-layers 1 --max-tokens 512 --valid-size 50"
+ENCODER = "--layers 2 --frozen-layers 1 --max-tokens 512 --valid-size 40"
 OPENAI = "hf:openai-community/roberta-base-openai-detector"
 # Accuracy in CoCo's table 2, in its table 1 with 500 texts (GROVER, GPT-2), and in its table 3.
 ABLATIONS = {
@@ -65,6 +65,7 @@ UCHENDU = {
 }
 QUICK = ("ngrams", "word-svm", "char-svm", "forest", "svm", "tree", "bayes", "lda")
 WORDS = ("embedding", "gru", "stacked-cnn", "parallel-cnn", "cnn-gru")
+ONE_PASS = ("gltr", "fast-detectgpt", "binoculars")
 TAGS = ("pos-cnn-lstm", "pos-lstm-lstm")
 
 
@@ -84,10 +85,9 @@ DETECTION = {
     **{method: fine_tuned(method) for method in (*reversed(ABLATIONS), "ce-scl", "dualcl")},
     "plain, GPT-2": fine_tuned("plain --encoder gpt2"),
     "plain, XLNet": None,
-    **{name: Trial("news", f"--method {name}", train=25, valid=15, test=100) for name in ("gltr", "fast-detectgpt")},
-    "binoculars": Trial("news", "--method binoculars", train=25, valid=15, test=100),
-    "detectgpt": Trial("news", "--method detectgpt --perturbations 4", train=8, valid=4, test=25),
-    "OpenAI's detector": Trial("news", OPENAI, test=100),
+    **{name: Trial("news", f"--method {name}", train=15, valid=10, test=60) for name in ONE_PASS},
+    "detectgpt": Trial("news", "--method detectgpt --perturbations 4", train=6, valid=4, test=20),
+    "OpenAI's detector": Trial("news", OPENAI, test=60),
     "GROVER's detector": None,
     **{name: Trial("news", f"--method {name}") for name in QUICK},
     **{name: Trial("news", f"--method {name} --epochs 4") for name in (*WORDS, *TAGS)},
@@ -97,7 +97,7 @@ ATTRIBUTION = {
     **{name: Trial("uchendu", f"--method {name}") for name in QUICK},
     **{name: Trial("uchendu", f"--method {name} --epochs 2 --valid-size 200") for name in WORDS},
     **{name: Trial("uchendu", f"--method {name} --epochs 3", train=200, valid=30, test=100) for name in TAGS},
-    "OpenAI's detector": Trial("uchendu", OPENAI, test=30),
+    "OpenAI's detector": Trial("uchendu", OPENAI, test=20),
 }
 GECSCORE = {"coco": Trial("gecscore", "--method coco --epochs 1 --valid-size 20", valid=30)}
 GECSCORE |= {name: Trial("gecscore", f"--method {name}") for name in ("ngrams", "word-svm", "char-svm", "forest")}

@@ -49,8 +49,8 @@ def main(
     It copies the model, with thresholds at which texts like these are flagged at most at the rate --fpr, with 95%
     confidence, and reports what the sample can promise: 1% takes 299 texts. Scores stay as they were.
 
-    Use texts that no machine can have written, such as ones from before 2020, and that the model was not trained on.
-    Records labelled machine are left out; records without a label are taken to be human.
+    Use texts that no machine can have written, such as ones from before 2020. Texts that the model was trained on and
+    records labelled machine are left out; records without a label are taken to be human.
     """
     from coco.methods.protocol import Runtime
     from coco.scoring.calibrating import recalibrate

@@ -1,4 +1,4 @@
-"""coco-eval"""
+"""coco-eval: how well a model did."""
 
 from collections.abc import Iterator
 from pathlib import Path

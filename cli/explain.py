@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     "explain",
     examples=[
         ("Make a page for a reviewer", "coco-explain essays/ --html report.html"),
-        ("List the tokens that weigh most", "coco-explain -m fast essay.txt | jq .explanation.strongest"),
+        ("List the words that weigh most", "coco-explain -m fast essay.txt | jq .explanation.strongest"),
     ],
 )
 @model_options
@@ -74,26 +74,32 @@ def main(
     what the model reacted to, and proves nothing about who wrote a word.
     """
     from coco.page.job import PAGE_FIELD, ExplainJob
-    from coco.page.writer import Page
-    from coco.stream.guards import check_late_outputs
+    from coco.page.writer import PAGE_MARK, Page
+    from coco.stream.guards import check_late_outputs, check_replaceable
+    from coco.stream.process import NAME_FIELD
 
     job = ExplainJob(source.fields, folder, device, precision, into, fpr, threshold, steps, windows, html is not None)
-    job.rule()  # refuses a rate that the model cannot promise, before it is loaded
+    rule = job.rule()  # refuses a rate that the model cannot promise, before it is loaded
     if html is None:
-        shown = {"verdict": "label", "score": "score", "strongest": "strongest", "warnings": "warnings"}
+        shown = {"verdict": "label", "score": "score"} if rule else {}
+        shown |= {name: name for name in ("leaning", "strongest", "warnings")}
         run_filter(job, source, sink, columns={heading: f"{into}.{name}" for heading, name in shown.items()})
         return
     if sink.resume or sink.folder:
         raise UsageError("a page is made from the whole input at once, so --output-dir and --resume do not apply.")
+    if str(html) == "-":
+        raise UsageError("--html takes the name of a file, such as report.html.")
     check_late_outputs(source, html, sink.path)
+    check_replaceable("--html", html, PAGE_MARK)
     part = f"{into}.{PAGE_FIELD}"
     with Page(html) as page:
         tally = run_filter(
             job,
             source,
             replace(sink, drop=(*sink.drop, part)),
-            observe=lambda record: page.add(None if record.get("id") is None else str(record["id"]), **record[part]),
-            observed=["id", part],
+            observe=lambda record: page.add(record[NAME_FIELD], **record[part]),
+            observed=[NAME_FIELD, part],
+            observe_fault=page.leave_out,
             write=sink.path is not None,
         )
         page.write(tally.bad)

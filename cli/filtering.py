@@ -26,6 +26,7 @@ def run_filter(
     keep: tuple[str, str] | None = None,
     observe: Callable[[Record], None] | None = None,
     observed: Sequence[str] = (),
+    observe_fault: Callable[[str], None] | None = None,
     write: bool = True,
     render: Callable[[str, Record], str] | None = None,
 ) -> Tally:
@@ -36,6 +37,7 @@ def run_filter(
     observe: called in this process, in order, with each good output record before `keep` and --drop. It does not
         see what an earlier run finished (--resume, --output-dir) or what a cluster does.
     observed: the fields that `observe` needs, each under its dotted name. It is given no others.
+    observe_fault: called with the message of each bad record.
     write: False leaves the output, and `sink.path`, to the caller.
     render: for a format that is the command's own, a good record's text from its name and itself.
     """
@@ -56,6 +58,9 @@ def run_filter(
             if observe:
                 for record in result.observed:
                     observe(record)
+            if observe_fault:
+                for fault in result.faults:
+                    observe_fault(fault.message)
 
         run(plan, sink, running.tally, notify)
     return running.tally

@@ -1,3 +1,5 @@
+"""coco-generate: machine counterparts to human texts."""
+
 from dataclasses import replace
 from pathlib import Path
 from typing import Any

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from .options import Callback, NameOrPath, with_options
+from .options import Callback, Name, NameOrPath, with_options
 
 MODEL = NameOrPath("default", "fast")
 RATE = click.FloatRange(0, 1, min_open=True, max_open=True)
@@ -34,7 +34,7 @@ precision_option = click.option(
 
 device_option = click.option(
     "--device",
-    type=NameOrPath("auto", "cpu", "cuda", "mps"),
+    type=Name("auto", "cpu", "cuda", "mps"),
     default="auto",
     metavar="NAME",
     show_default=True,

@@ -19,11 +19,15 @@ Callback = Callable[..., Any]
 POSITIVE = click.IntRange(min=1)
 
 
-class NameOrPath(click.types.StringParamType):
-    """A string that the shells complete as one of `names` or as a path."""
+class Name(click.types.StringParamType):
+    """Any string, which the shells complete as one of `names`."""
 
     def __init__(self, *names: str) -> None:
         self.names = names
+
+
+class NameOrPath(Name):
+    """The shells also complete it as a path."""
 
 
 def _encoding(_: click.Context, __: click.Parameter, name: str) -> str:

@@ -1,8 +1,10 @@
 """coco-parse: entities to coherence graph."""
 
+from dataclasses import replace
 from functools import partial
 
 from coco.graph.settings import GraphSettings
+from coco.stream.compression import split_suffixes
 from coco.stream.sink import Sink
 from coco.stream.source import Source
 
@@ -37,5 +39,7 @@ def main(source: Source, sink: Sink, graph_settings: GraphSettings, max_edges: i
     from coco.graph.dot import as_dot
     from coco.graph.job import ParseJob
 
+    if sink.format is None and sink.path and split_suffixes(sink.path)[1] in (".dot", ".gv"):
+        sink = replace(sink, format="dot")
     render = partial(as_dot, into) if sink.format == "dot" else None
     run_filter(ParseJob(source.fields, graph_settings, into, max_edges), source, sink, render=render)

@@ -1,3 +1,5 @@
+"""coco-perturb: edited copies."""
+
 from typing import Any
 
 import click

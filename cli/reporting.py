@@ -65,7 +65,8 @@ def _draw(tables: Iterable[Table], terminal: bool) -> str:
             drawn = rich.table.Table(box=rich.box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
             for index, heading in enumerate(table.header):
                 # A figure cut short would be another figure, so a cell that is too wide wraps.
-                drawn.add_column(cell(heading), justify="right" if index else "left", overflow="fold")
+                is_text = not index or any(cell(row[index])[:1].isalpha() for row in table.rows)
+                drawn.add_column(cell(heading), justify="left" if is_text else "right", overflow="fold")
             for row in table.rows:
                 drawn.add_row(*map(cell, row))
             if number:

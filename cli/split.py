@@ -1,4 +1,4 @@
-"""coco-split"""
+"""coco-split: train, valid and test without leaks."""
 
 import re
 from collections.abc import Iterator

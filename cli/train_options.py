@@ -13,7 +13,7 @@ from coco.training.settings import PRESETS, ROBERTA, Settings
 from .graph_options import inner_option, ner_option
 from .measuring import class_map_option
 from .model_options import MODEL, RATE, overwrite_option, precision_option
-from .options import POSITIVE, Callback, NameOrPath, with_options
+from .options import POSITIVE, Callback, Name, NameOrPath, with_options
 
 COUNT = click.IntRange(min=0)
 SHARE = click.FloatRange(0, 1)
@@ -94,7 +94,7 @@ _OPTIONS = [
         callback=_list_methods,
         help="Describe the methods and exit.",
     ),
-    _setting("--target", NameOrPath("label", "generator"), "FIELD", "What to learn: label, generator or any field."),
+    _setting("--target", Name("label", "generator"), "FIELD", "What to learn: label, generator or any field."),
     class_map_option,
     click.option(
         "--exclude", multiple=True, metavar="FIELD=VALUE", callback=_exclusions, help="Leave these records out."
@@ -108,7 +108,7 @@ _OPTIONS = [
         "start_from",
         type=MODEL,
         metavar="MODEL",
-        help="Start from the weights of this model, of the same method.",
+        help="Train this model further. It needs an encoder, and the same --method.",
     ),
     _setting(
         "--preset", click.Choice(list(PRESETS)), None, "The defaults of the options below.  [default: the device's]"
@@ -126,6 +126,7 @@ _OPTIONS = [
     inner_option,
     click.option(
         "--llm",
+        type=NameOrPath("gpt2", "distilgpt2", "t5-small"),
         multiple=True,
         metavar="NAME",
         help="The language model that scores; given again, the method's second one.  [default: gpt2]",

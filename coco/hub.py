@@ -42,7 +42,22 @@ class Pinned:
                 shutil.copyfile(file, target / file.name)
 
 
+def untrained_classifier(name: str) -> UsageError:
+    return UsageError(f"{name} was not trained to classify texts, so it could only guess.")
+
+
+def _check_folder(name: str) -> None:
+    """The libraries take a wrong path for a badly spelt hub name."""
+    if not name:
+        raise UsageError("a model's name is empty. Give its name on the Hugging Face hub, or its folder.")
+    if name.startswith((".", "/", "~")) and not Path(name).is_dir():
+        raise UsageError(f"cannot load {name}: there is no such folder.")
+    if Path(name, "coco.json").is_file():
+        raise UsageError(f"{name} is a model of coco's, and not of Hugging Face's. Use it as -m {name}.")
+
+
 def cached_first(name: str, load: Callable[[bool], Loaded], remedy: str) -> Loaded:
+    _check_folder(name)
     try:
         return load(True)
     except (OSError, ValueError):

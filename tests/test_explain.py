@@ -2,20 +2,21 @@
 
 import json
 import math
+import re
 import shutil
-from pathlib import Path
 from pydoc_data.topics import topics
 
 import numpy as np
 import pytest
+import torch
 from playwright.sync_api import sync_playwright
 
 import coco
-from coco.methods.protocol import Runtime
-from coco.scoring.explanation import Explainer
-from coco.scoring.folder import ModelFolder
-from coco.scoring.model import Model
+from coco.page.writer import PAGE_MARK, Page
+from coco.scoring.explanation import Explainer, strongest_words
 from coco.scoring.scaling import logistic
+from coco.stats import canvas
+from coco.stream.guards import check_replaceable
 from coco.text.normalise import normalise
 
 HUMAN = " ".join(topics["objects"].split()[6:90])  # by Python's authors
@@ -29,7 +30,7 @@ HOSTILE = '<script>document.title="x"</script> <img src="pixel.png"> &amp; "q" \
 
 @pytest.fixture(scope="module")
 def default():
-    return Model(ModelFolder.open("default"), Runtime(gradients=True))
+    return coco.load()
 
 
 def explained(model, text, steps=32, windows=0):
@@ -108,6 +109,7 @@ def test_the_page_in_a_browser(shell, tmp_path):
         assert len(requests) == 1 and page.locator("script, img").count() == 0
         assert page.locator("nav a").all_inner_texts() == list(texts)
         assert "could not be scored: 1" in page.inner_text("body")
+        assert page.inner_text("li").startswith("stdin:4: the text is empty")
         for number, text in enumerate(texts.values(), 1):
             shown = " ".join(page.locator(f"#text-{number} .text").all_inner_texts())
             assert shown.split() == text.replace("\x1b", "\\u001b").split()
@@ -129,11 +131,57 @@ def test_the_page_in_a_browser(shell, tmp_path):
         assert abs(page.locator("#text-3").bounding_box()["y"]) < 2
 
 
-@pytest.mark.parametrize("options", ["--html essay.txt", "--html no/page.html", "--html same -o same"])
-def test_a_page_that_cannot_be_written_safely_is_refused_first(shell, tmp_path, options):
-    (tmp_path / "essay.txt").write_text(HUMAN)
-    shell(f"coco-explain -m fast essay.txt {options}", cwd=tmp_path, status=2)
-    assert [(file.name, file.read_text()) for file in Path(tmp_path).iterdir()] == [("essay.txt", HUMAN)]
+@pytest.mark.parametrize(
+    "line",
+    [
+        *(f"coco-explain -m fast a.pdf {flags}" for flags in ("--html no/p.html", "--html p -o p", "--html -")),
+        "coco-explain -m fast --html *.pdf",
+        "coco-explain -m fast a.pdf -o page.html",
+        "coco-stats --plot *.pdf",
+    ],
+)
+def test_a_page_or_plot_that_cannot_be_written_safely_is_refused_first(shell, tmp_path, line):
+    essays = dict.fromkeys(["a.pdf", "b.pdf"], HUMAN)
+    for name, text in essays.items():
+        (tmp_path / name).write_text(text)
+    shell(f"{line} --input-format text", cwd=tmp_path, status=2)
+    assert {file.name: file.read_text() for file in tmp_path.iterdir()} == essays
+
+
+def test_an_earlier_page_or_plot_is_replaced(tmp_path):
+    with Page(tmp_path / "page.html") as page:
+        page.write(0)
+    check_replaceable("--html", tmp_path / "page.html", PAGE_MARK)
+    for suffix in canvas.SUFFIXES:
+        with canvas.picture(tmp_path / f"plot{suffix}", 1, 1):
+            pass
+        canvas.check_plot_path(tmp_path / f"plot{suffix}")
+    with pytest.raises(coco.UsageError, match="did not make"):
+        check_replaceable("--html", tmp_path / "plot.svg", PAGE_MARK)
+
+
+def test_the_page_withholds_an_uncalibrated_verdict_on_one_word(shell, tmp_path, make_texts):
+    shell("coco-train --method ngrams -o model", make_texts(40, 0), cwd=tmp_path)
+    (tmp_path / "answers.csv").write_text("text\nvibrant\n")
+    shell("coco-explain -m model --threshold 0 answers.csv --html page.html", cwd=tmp_path)
+    page = (tmp_path / "page.html").read_text()
+    assert "No verdict" in page and "Flagged" not in page and "<bdi>answers.csv:2</bdi>" in page
+
+
+def test_the_strongest_are_whole_words_each_named_once():
+    text = "Deputies said no, he said"
+    parts = [(0, 3, 1), (3, 8, 1.5), (9, 13, 2), (14, 16, -3), (16, 17, 0), (21, 25, 2)]
+    tokens = [dict(zip(("start", "end", "attribution"), each, strict=True)) for each in parts]
+    assert [strongest_words(text, tokens, side) for side in (1, -1)] == [["said", "Deputies"], ["no"]]
+
+
+@pytest.mark.skipif(not torch.cpu.get_capabilities().get("avx2"), reason="int8 needs AVX2")
+def test_an_8_bit_model_keeps_its_score_and_is_explained_in_full_precision():
+    small, full = (coco.load(precision=precision) for precision in ("int8", "fp32"))
+    found, exact = (explained(model, MACHINE, steps=4) for model in (small, full))
+    assert logistic(found["log_odds"]) == pytest.approx(small.predict([MACHINE])[0]["score"])
+    assert found["log_odds"] != exact["log_odds"]
+    assert found["convergence_error"] == pytest.approx(exact["convergence_error"], abs=0.05)
 
 
 def test_graphviz_reads_the_graph_with_its_names_as_text(shell):
@@ -143,3 +191,8 @@ def test_graphviz_reads_the_graph_with_its_names_as_text(shell):
     assert [step["text"] for step in drawn["_ldraw_"] if "text" in step] == [name]
     assert [each["label"] for each in drawn["objects"] if "nodes" not in each] == [n["text"] for n in graph["nodes"]]
     assert sorted("style" in edge for edge in drawn["edges"]) == sorted(e[2] == "inter" for e in graph["edges"])
+
+
+def test_a_files_ending_chooses_dot_and_its_labels_hold_no_half_markup(shell, tmp_path):
+    shell("coco-parse -o graph.dot", [{"text": "We met <b>Ann</b> Lee in Paris."}], cwd=tmp_path)
+    assert re.findall(r"\[label=(.*)\]", (tmp_path / "graph.dot").read_text()) == ['"ann lee"', '"Paris"']

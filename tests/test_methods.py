@@ -15,8 +15,8 @@ from coco.methods import METHODS, classifiers
 from coco.methods.protocol import Runtime
 from coco.network.runtime import run_batched
 from coco.scoring.explanation import Explainer
-from coco.scoring.folder import ModelFolder
-from coco.scoring.model import Model
+from coco.scoring.folder import RECOGNISER, ModelFolder, carried, within
+from coco.scoring.reading import Preparer
 from coco.text.normalise import normalise
 from coco.text.vocabulary import Vocabulary, read_vectors
 
@@ -63,6 +63,9 @@ def parts(tmp_path_factory, small_encoder, make_texts):
     for length in range(1, 12):
         rules.add([[{"LENGTH": length}]], {"TAG": f"L{length}"})
     tagger.to_disk(folder / "tagger")
+    places = spacy.blank("en")
+    places.add_pipe("entity_ruler").add_patterns([{"label": "GPE", "pattern": name} for name in ("Paris", "Kenya")])
+    places.to_disk(folder / "places")
     return folder
 
 
@@ -84,6 +87,7 @@ def models(shell, tmp_path_factory, parts, small_encoder, make_texts, write_json
             second = {"binoculars": "--llm parts/other-gpt", "detectgpt": "--llm parts/t5 --perturbations 2"}
             options = f"--precision fp32 --llm parts/gpt {second.get(name, '')}"
         runs[name] = f"--method {name} {options}"
+    runs["coco-coherence"] += f" --ner {place}/parts/places"
     common = "train.jsonl --valid valid.jsonl --target generator"
     (place / "trainer.py").write_text(TRAINER)
     arguments = json.dumps([f"{common} {options} -o {name}" for name, options in runs.items()])
@@ -95,7 +99,7 @@ def models(shell, tmp_path_factory, parts, small_encoder, make_texts, write_json
 
 @pytest.mark.parametrize("name", [*METHODS, "plain-gpt", "plain-xlnet"])
 def test_a_method_learns_and_serves_every_kind_of_scoring(models, make_texts, name):
-    model = Model(ModelFolder.open(models / name), Runtime(precision="fp32", gradients=True))
+    model = coco.load(models / name, precision="fp32")
     records = make_texts(18, 5, GENERATORS, (3, 4))
     texts = [each["text"] for each in records]
     predictions, attributions = model.predict(texts), model.attribute(texts, closed=True)
@@ -107,7 +111,7 @@ def test_a_method_learns_and_serves_every_kind_of_scoring(models, make_texts, na
     assert model.predict(texts[4:5]) == [predictions[4] | {"score": pytest.approx(predictions[4]["score"])}]
     assert model.compare(*texts[:2]) == model.compare(*texts[1::-1])
     assert all(0 < each["score"] < 1 for each in model.predict(["Hi", "?", "😀 " * 20], spans=True))
-    assert {file.suffix for file in (models / name).iterdir()} <= {".json", ".safetensors", ""}
+    assert {file.suffix for file in (models / name).iterdir()} <= {".json", ".safetensors", ".npy", ""}
 
     explain = Explainer(model, 64, 0)
     found = [explain(scored) for scored in model.score([normalise(text) for text in texts[:2]])]
@@ -142,6 +146,15 @@ def test_each_ablation_has_the_parts_of_table_2(models):
     # They start alike and see the same crops, so only their losses can set them apart.
     for alike in (("coco", "coco-scl", "coco-lstm"), ("plain", "ce-scl")):
         assert len({(models / name / "weights.safetensors").read_bytes() for name in alike}) == len(alike)
+
+
+def test_a_recogniser_from_a_folder_travels_with_the_model(models, tmp_path):
+    copy = ModelFolder.open(models / "coco-coherence").copy_to(tmp_path / "copy")
+    whole = coco.load(copy.path).prepare(normalise("We met Alice in Paris."))
+    assert [mention.entity for mention in whole.mentions] == ["paris"]
+    assert str(models) not in (copy.path / "coco.json").read_text()
+    saved = carried(f"hf:{copy.path}", tmp_path / "other", RECOGNISER)
+    assert within(saved, tmp_path / "other", RECOGNISER) == f"hf:{tmp_path}/other/{RECOGNISER}"
 
 
 def test_sentences_that_share_an_entity_are_joined(models):
@@ -186,8 +199,6 @@ def test_detectgpt_rewords_a_little_and_finds_its_own_models_text():
     copies = method._infiller.reworded(text, 4)
     assert copies == method._infiller.reworded(text, 4) and len({text, *copies}) == 5
     assert all(len(set(copy.split()) & set(text.split())) > 0.7 * len(set(text.split())) for copy in copies)
-    from coco.scoring.reading import Preparer
-
     shuffled = " ".join(np.random.default_rng(0).permutation(text.split()))
     own, jumbled = method.measure([Preparer(method)(normalise(each)) for each in (text, shuffled)])
     assert own[0] > max(0.1, jumbled[0])

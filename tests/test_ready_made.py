@@ -49,9 +49,18 @@ def test_other_names_are_never_guessed_at(labels):
         human_label("it", labels, None)
 
 
-def test_an_encoder_without_a_trained_head_is_refused(small_encoder):
+@pytest.mark.parametrize("human_class", [None, "0"])
+def test_an_encoder_without_a_trained_head_is_refused(small_encoder, human_class):
     with pytest.raises(UsageError, match="not trained to classify"):
-        coco.load(f"hf:{small_encoder}", human_class="0")
+        coco.load(f"hf:{small_encoder}", human_class=human_class)
+
+
+@pytest.mark.parametrize(
+    ("name", "message"), [("", "is empty"), ("./none", "no such folder"), (coco.load("fast").folder.path, "as -m")]
+)
+def test_a_wrong_folder_is_not_taken_for_a_hub_name(name, message):
+    with pytest.raises(UsageError, match=message):
+        coco.load(f"hf:{name}")
 
 
 def test_it_is_calibrated_into_a_folder_that_stands_alone(shell, tmp_path, small_encoder, make_texts):

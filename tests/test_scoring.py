@@ -74,6 +74,22 @@ def test_calibrating_states_a_rate_and_changes_no_score(shell, place):
     assert "can promise" in shell("coco-predict -m calibrated --fpr 0.001 test.jsonl", cwd=place, status=2).stderr
 
 
+def test_texts_that_a_model_learnt_from_never_calibrate_it(shell, place):
+    shell("coco-train test.jsonl --method bayes --target generator --blend who --blend-share 0.5 -o heir", cwd=place)
+    for model in ("who", "heir"):
+        refused = shell(f"coco-calibrate -m {model} train.jsonl -o leaky", cwd=place, status=2)
+        assert "learns from all the calibration texts" in refused.stderr
+    [report] = shell("head -40 humans.jsonl | coco-calibrate -m who - train.jsonl -o mixed", cwd=place).records
+    assert (report["texts"], report["left_out"]) == (40, 100)
+    shell("coco-train test.jsonl --method ngrams --calibration test.jsonl -o leaky", cwd=place, status=2)
+    assert not (place / "leaky").exists()
+
+
+def test_a_model_whose_human_scores_tie_says_that_it_may_never_flag(shell, place):
+    trained = shell("coco-train train.jsonl --method tree --calibration humans.jsonl --fpr 0.01 -o tree", cwd=place)
+    assert "may never flag" in trained.stderr
+
+
 def test_spans_tile_the_text_as_it_came_and_find_the_machines_half(place, make_texts):
     human, machine = (record["text"] for record in make_texts(2, 5, sentences=(21, 21)))
     opening = f"# **Notes**\r\n\r\n{human.replace(' and ', '  and ')}\r\n\r\n"
@@ -132,7 +148,7 @@ def test_the_forest_learns_and_is_blended_by_value(shell, place):
     shell("coco-train train.jsonl --method forest --target generator --blend who --blend-share 0.25 -o mix", cwd=place)
     assert shell("coco-attribute -m mix --closed test.jsonl | coco-eval", cwd=place).records[0]["macro_f1"] > 0.9
     files = {str(path.relative_to(place / "mix")) for path in (place / "mix").rglob("*.*")}
-    assert files == {"coco.json", "weights.safetensors", "blend/coco.json", "blend/weights.safetensors"}
+    assert files == {"coco.json", "weights.safetensors", "blend/coco.json", "blend/weights.safetensors", "seen.npy"}
 
 
 def test_stored_trees_vote_as_scikit_learns_do(make_texts):

@@ -8,7 +8,7 @@ from typing import Literal
 import click
 from coco_cli.command import Examples, Manual
 from coco_cli.main import main
-from coco_cli.options import NameOrPath
+from coco_cli.options import Name, NameOrPath
 
 
 @dataclass(frozen=True)
@@ -69,8 +69,8 @@ def _flag(option: click.Option, context: click.Context) -> Flag:
     paths: Literal["files", "folders"] | None = None
     if isinstance(kind, click.Choice):
         choices = tuple(map(str, kind.choices))
-    elif isinstance(kind, NameOrPath):
-        choices, paths = kind.names, "files"
+    elif isinstance(kind, Name):
+        choices, paths = kind.names, "files" if isinstance(kind, NameOrPath) else None
     elif isinstance(kind, click.Path):
         paths = "files" if kind.file_okay else "folders"
     value = None if option.is_flag or option.count else (option.metavar or option.name or "value").lower()

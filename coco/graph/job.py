@@ -8,7 +8,7 @@ from coco.stream.job import Transform, Worker, each_record
 from coco.text.normalise import normalise
 
 from .parser import VERSIONS, Parser
-from .settings import MAX_EDGES, GraphSettings
+from .settings import MAX_EDGES, RULES, GraphSettings
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class ParseJob:
 
     @property
     def batch_size(self) -> int:
-        return 128 if self.settings.ner == "rules" else 8
+        return 128 if self.settings.ner == RULES else 8
 
     def signature(self) -> dict[str, Any]:
         return {**asdict(self.settings), "into": self.into, "max_edges": self.max_edges, "versions": list(VERSIONS)}

@@ -1,13 +1,14 @@
 """The three kinds of entity recogniser. Each loads its library only when it is chosen."""
 
 from collections.abc import Iterator
-from typing import Protocol
+from typing import Any, Protocol
 
 from coco.errors import UsageError
+from coco.text.annotating import Annotator, Labelled
 from coco.text.sentences import passages
 
 from .document import Span
-from .settings import HUB_PREFIX
+from .settings import HUB_PREFIX, RULES
 
 # The graph's nodes are names. These are the labels that OntoNotes has for other things.
 _NOT_NAMES = frozenset({"CARDINAL", "DATE", "MONEY", "ORDINAL", "PERCENT", "QUANTITY", "TIME"})
@@ -20,7 +21,7 @@ class Recogniser(Protocol):
 
 
 def load_recogniser(name: str, threads: int | None = None) -> Recogniser:
-    if name == "rules":
+    if name == RULES:
         from .rules import RuleRecogniser
 
         return RuleRecogniser()
@@ -31,25 +32,20 @@ def load_recogniser(name: str, threads: int | None = None) -> Recogniser:
 
 class SpacyRecogniser:
     def __init__(self, name: str) -> None:
-        import spacy
-
-        try:
-            self._pipeline = spacy.load(name)
-        except (OSError, ValueError, ImportError, AttributeError) as error:
-            raise UsageError(
-                f"--ner {name}: spaCy cannot load such a pipeline. Install it (python -m spacy download {name}), "
-                f"or use --ner rules, or --ner {HUB_PREFIX}NAME for a Hugging Face model. spaCy said: {error}"
-            ) from error
-        assigns = {part: self._pipeline.get_pipe_meta(part).assigns for part in self._pipeline.pipe_names}
-        if not any({"doc.ents", "doc.spans"}.intersection(fields) for fields in assigns.values()):
+        self._annotate = Annotator(
+            "--ner", name, f"use --ner rules, or --ner {HUB_PREFIX}NAME for a Hugging Face model"
+        )
+        pipeline = self._annotate.pipeline
+        assigned = {field for part in pipeline.pipe_names for field in pipeline.get_pipe_meta(part).assigns}
+        if not assigned & {"doc.ents", "doc.spans"}:
             raise UsageError(f"--ner {name}: this spaCy pipeline finds no entities. Choose one with an ner component.")
 
     def names(self, text: str, sentences: list[Span]) -> Iterator[Span]:
-        for start, end in passages(sentences):
-            with self._pipeline.memory_zone():  # or the vocabulary keeps every word that it has seen
-                found = self._pipeline(text[start:end]).ents
-                spans = [(name.start_char, name.end_char) for name in found if name.label_ not in _NOT_NAMES]
-            yield from ((start + first, start + last) for first, last in spans)
+        def entities(document: Any) -> list[Labelled]:
+            return [(name.label_, name.start_char, name.end_char) for name in document.ents]
+
+        found = self._annotate(text, sentences, entities)
+        return ((start, end) for label, start, end in found if label not in _NOT_NAMES)
 
 
 class HubRecogniser:

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 from coco.errors import UsageError
 
-HUB_PREFIX = "hf:"
+HUB_PREFIX, RULES = "hf:", "rules"
 INNER_CHOICES = ("all", "chain")
 MAX_EDGES = 1_000_000
 
 
 @dataclass(frozen=True)
 class GraphSettings:
-    ner: str = "rules"
+    ner: str = RULES
     inner: str = "all"
 
     def __post_init__(self) -> None:

@@ -37,13 +37,13 @@ class Entry(NamedTuple):
 
 # These names are in users' scripts and model folders, and are kept for good.
 METHODS = {
-    "coco": Entry("coco.Coco", _COCO, "An encoder and a coherence graph, with the improved contrastive loss."),
+    "coco": Entry("coco.Coco", _COCO, "The default: an encoder, a coherence graph and a contrastive loss."),
     "plain": Entry("ablations.Plain", _ENCODER, "The encoder alone, with cross-entropy: RoBERTa, GPT-2, XLNet."),
-    "coco-sentence-nodes": Entry("ablations.SentenceNodes", _GRAPH, "plain, and a graph whose nodes are sentences."),
-    "coco-coherence": Entry("ablations.MeanOfSentences", _GRAPH, "plain, and the entity graph's mean sentence."),
+    "coco-sentence-nodes": Entry("ablations.SentenceNodes", _GRAPH, "The encoder, and a graph of sentences."),
+    "coco-coherence": Entry("ablations.MeanOfSentences", _GRAPH, "coco without its LSTM and contrastive loss."),
     "coco-lstm": Entry("ablations.Lstm", _GRAPH, "coco without a contrastive loss."),
     "coco-scl": Entry("ablations.Scl", _COCO, "coco with the ordinary supervised contrastive loss."),
-    "ce-scl": Entry("ablations.CeScl", _CONTRAST, "plain, and a supervised contrastive loss within each batch."),
+    "ce-scl": Entry("ablations.CeScl", _CONTRAST, "The encoder, with a contrastive loss within each batch."),
     "dualcl": Entry("ablations.DualCl", _CONTRAST, "Reads the class names with the text, and contrasts the two."),
     "gltr": Entry("likelihood.Gltr", _LLM, "How many tokens are in a language model's top 10, 100 and 1,000."),
     "detectgpt": Entry("likelihood.DetectGpt", (*_LLM, "perturbations"), "How likelihood falls as T5 rewords a text."),

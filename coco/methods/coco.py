@@ -11,15 +11,16 @@ import torch
 from safetensors.torch import load_file
 
 from coco.errors import UsageError
-from coco.graph.parser import GraphSettings
+from coco.graph.settings import GraphSettings
 from coco.labels import HUMAN, MACHINE
+from coco.methods import entry_of
 from coco.methods.neural import Trained
 from coco.methods.protocol import Runtime, Task
 from coco.network.batch import Collator
 from coco.network.detector import CoherenceEncoder, Detector, LabelProducts
 from coco.network.encoder import EncoderSpec, TextEncoder, load_transformer, longest_window, set_precision
 from coco.network.hardware import choose_device
-from coco.scoring.folder import ENCODER, WEIGHTS, ModelFolder
+from coco.scoring.folder import ENCODER, RECOGNISER, WEIGHTS, ModelFolder, carried, within
 from coco.text.windows import Tokens
 from coco.training.settings import Settings
 
@@ -47,7 +48,8 @@ class Shape:
 
     @classmethod
     def of_saved(cls, folder: Path, saved: dict[str, Any]) -> Self:
-        encoder, graph = EncoderSpec(**saved["encoder"]).within(folder), GraphSettings(**saved["graph"])
+        encoder = EncoderSpec(**saved["encoder"]).within(folder)
+        graph = GraphSettings(within(saved["graph"]["ner"], folder, RECOGNISER), saved["graph"]["inner"])
         return cls(encoder, graph, saved["pooling"], saved["window_tokens"], saved["output_classes"])
 
     @classmethod
@@ -96,11 +98,13 @@ class Coco(Trained):
 
     def _suit_scoring(self, precision: str) -> None:
         self._text.freeze()
-        set_precision(self._text.transformer, precision, self._tokeniser, self.runtime.gradients)
+        set_precision(self._text.transformer, precision, self._tokeniser)
 
     def save(self, folder: Path) -> dict[str, Any]:
         self._save_weights(folder)
-        return asdict(replace(self.shape, encoder=self.shape.encoder.carried(folder, ENCODER)))
+        encoder = self.shape.encoder.carried(folder, ENCODER)
+        graph = replace(self.graph, ner=carried(self.graph.ner, folder, RECOGNISER)) if self.graph else GraphSettings()
+        return asdict(replace(self.shape, encoder=encoder, graph=graph))
 
     @classmethod
     def load(cls, folder: Path, saved: dict[str, Any], classes: Sequence[str], runtime: Runtime) -> Self:
@@ -114,7 +118,7 @@ class Coco(Trained):
         from coco.training.devices import start_accelerator
 
         accelerator, precision = start_accelerator(task.settings, task.checkpoint.with_suffix(".logs"))
-        shape, weights, settings = _starting_point(task, on_cpu=accelerator.device.type == "cpu")
+        shape, weights, settings = _starting_point(task, accelerator.device.type == "cpu", cls.reads_labels)
         torch.manual_seed(settings.seed)
         method = cls(shape, task.corpus.classes, Runtime())
         method.network.load_state_dict(weights, strict=False)
@@ -134,7 +138,7 @@ class Coco(Trained):
                 self.network.fit_standard(batch.to(accelerator.device) for batch in batches)
 
 
-def _starting_point(task: Task, on_cpu: bool) -> tuple[Shape, dict[str, torch.Tensor], Settings]:
+def _starting_point(task: Task, on_cpu: bool, reads_labels: bool) -> tuple[Shape, dict[str, torch.Tensor], Settings]:
     settings, classes = task.settings, task.corpus.classes
     if settings.start_from is None:
         settings = settings.with_preset(on_cpu)
@@ -144,13 +148,13 @@ def _starting_point(task: Task, on_cpu: bool) -> tuple[Shape, dict[str, torch.Te
         raise UsageError(f"--from keeps the model's own {given[0].replace('_', ' ')}. Leave that option out.")
     origin = ModelFolder.open(settings.start_from)
     if origin.method != settings.method:
-        raise UsageError(
-            f"--from needs a {settings.method} model, and {settings.start_from} is {origin.method}. Try --blend."
-        )
+        adaptable = "start_from" in entry_of(origin.method).options
+        remedy = f"Add --method {origin.method}" if adaptable else "Only an encoder can be adapted: use --blend"
+        raise UsageError(f"--from {settings.start_from} is a model of the method {origin.method}. {remedy}.")
     shape, weights = Shape.of_saved(origin.path, origin.saved), load_file(origin.path / WEIGHTS)
-    if settings.method == "dualcl" and classes != origin.classes:
+    if reads_labels and classes != origin.classes:
         raise UsageError(
-            f"a dualcl model reads its class names, so --from needs the same: {', '.join(origin.classes)}."
+            f"a {origin.method} model reads its class names, so --from needs the same: {', '.join(origin.classes)}."
         )
     if classes == [HUMAN, MACHINE] and origin.classes[0] == HUMAN:
         output_classes = [min(1, owner) for owner in shape.output_classes]

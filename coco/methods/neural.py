@@ -17,6 +17,7 @@ from coco.methods.protocol import GRADIENTS, Contributions, Outputs, Runtime, Ta
 from coco.network.batch import Collator
 from coco.network.detector import Detector, Network
 from coco.network.gradients import integrated_gradients
+from coco.network.int8 import Int8Linear
 from coco.network.runtime import Processor
 from coco.scoring.folder import WEIGHTS
 from coco.scoring.reading import Preparer
@@ -53,6 +54,10 @@ class Neural:
             lambda n: integrated_gradients(self.network, self.collate, windows[n], weights[n], steps, processor.device),
             range(len(windows)),
         )
+
+    @property
+    def is_quantised(self) -> bool:
+        return any(isinstance(layer, Int8Linear) for layer in self.network.modules())
 
     @cached_property
     def _processor(self) -> Processor:

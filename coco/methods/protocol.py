@@ -35,7 +35,6 @@ class Runtime:
     device: str = "auto"
     precision: str = "auto"
     worker: Worker = field(default_factory=Worker)
-    gradients: bool = False  # whether it will be asked to explain
 
 
 @dataclass

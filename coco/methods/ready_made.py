@@ -9,9 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from coco.errors import UsageError
-from coco.hub import Pinned, load_pretrained
-from coco.labels import HUMAN
+from coco.hub import Pinned, load_pretrained, untrained_classifier
 from coco.methods.neural import Neural
 from coco.methods.protocol import Runtime
 from coco.network.batch import Batch, Collator
@@ -57,7 +55,7 @@ class ReadyMade(Neural):
             output_loading_info=True,
         )
         if loading["missing_keys"]:
-            raise UsageError(f"{pinned.name} was not trained to classify texts, so it could only guess at {HUMAN}.")
+            raise untrained_classifier(pinned.name)
         self._tokeniser = tokeniser = Tokeniser(tokenizer, keep_newlines=True)
         self.network = HubClassifier(transformer, human)
         self.collate = Collator(tokeniser.prefix, tokeniser.suffix, tokeniser.padding)
@@ -68,7 +66,7 @@ class ReadyMade(Neural):
 
     def _suit_scoring(self, precision: str) -> None:
         transformer = self.network.transformer.requires_grad_(False)
-        set_precision(transformer, precision, self._tokeniser, self.runtime.gradients)
+        set_precision(transformer, precision, self._tokeniser)
 
     @classmethod
     def load(cls, folder: Path, saved: dict[str, Any], classes: Sequence[str], runtime: Runtime) -> Self:

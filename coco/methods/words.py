@@ -13,7 +13,7 @@ from coco.methods.protocol import Runtime, Task
 from coco.network import words
 from coco.network.batch import Collator
 from coco.network.detector import Detector
-from coco.scoring.folder import ENCODER
+from coco.scoring.folder import ENCODER, carried, within
 from coco.text.vocabulary import PADDING, Cutter, Tagger, Vocabulary, cut_words, read_vectors
 from coco.text.windows import Tokens
 from coco.training.settings import WORD_PRESETS
@@ -44,13 +44,11 @@ class WordNetwork(Trained):
 
     def save(self, folder: Path) -> dict[str, Any]:
         self._save_weights(folder)
-        return self._saved | ({"tagger": self._cut.carry(folder, ENCODER)} if isinstance(self._cut, Tagger) else {})
+        return self._saved | ({"tagger": carried(self._saved["tagger"], folder, ENCODER)} if self.reads_tags else {})
 
     @classmethod
     def load(cls, folder: Path, saved: dict[str, Any], classes: Sequence[str], runtime: Runtime) -> Self:
-        cut: Cutter = cut_words
-        if cls.reads_tags:
-            cut = Tagger(str(folder / ENCODER) if saved["tagger"] == ENCODER else saved["tagger"])
+        cut = Tagger(within(saved["tagger"], folder, ENCODER)) if cls.reads_tags else cut_words
         method = cls(saved, cut, len(classes), runtime, 0.0)
         method._load(folder)
         return method
@@ -67,9 +65,11 @@ class WordNetwork(Trained):
         width = next(map(len, given.values()), TAG_WIDTH if cls.reads_tags else WORD_WIDTH)
 
         accelerator, precision = start_accelerator(settings, task.checkpoint.with_suffix(".logs"))
+        precision = "fp32" if precision == "int8" else precision  # only frozen layers have 8 bits, and none are
         settings = replace(settings.with_preset(accelerator.device.type == "cpu", WORD_PRESETS), precision=precision)
         torch.manual_seed(settings.seed)
         saved = {"vocabulary": vocabulary.words, "width": width, "window_tokens": settings.max_tokens}
+        saved |= {"tagger": settings.tagger} if cls.reads_tags else {}
         method = cls(saved, cut, len(task.corpus.classes), Runtime(), DROPOUT if settings.dropout else 0.0)
         if given:
             vectors = torch.tensor(list(given.values()))

@@ -114,7 +114,7 @@ def input_vectors(transformer: Any, batch: Batch) -> Tensor:  # [B, T, width]
     return batch.embedded(transformer.get_input_embeddings(), blank_is_zero=adds_more)
 
 
-def set_precision(transformer: Any, precision: str, tokeniser: Tokeniser, backward: bool) -> None:
+def set_precision(transformer: Any, precision: str, tokeniser: Tokeniser, backward: bool = False) -> None:
     """With int8, `backward` says whether gradients will pass through the frozen layers."""
     if precision != "int8":
         transformer.to(FLOATS[precision])

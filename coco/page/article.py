@@ -8,6 +8,7 @@ import numpy as np
 
 from coco.labels import HUMAN, MACHINE, UNCERTAIN
 from coco.page.markup import shown
+from coco.scoring.model import OUT_OF_SCOPE
 
 Field = dict[str, Any]
 
@@ -21,17 +22,28 @@ WARNINGS = {
 }
 # The shades start at these multiples of the text's strong tokens, those at the 95th percentile.
 SHADES = (0.2, 0.5, 1.0)
+# The convergence error, as a share of all that the tokens add and take away.
+ROUGH_ABOVE = 0.1
 
 
 def headline(explanation: Field) -> str:
-    return HEADLINES[explanation["label"]] if "label" in explanation else f"Most like {explanation['target']}"
+    return HEADLINES[label] if (label := _label(explanation)) else f"Most like {explanation['target']}"
+
+
+def _label(explanation: Field) -> str:
+    """A model that was never calibrated labels any text, even one word. The page does not repeat such a verdict."""
+    label = explanation.get("label", "")
+    unvouched = label and explanation["p_value"] is None and set(OUT_OF_SCOPE) & set(explanation["warnings"])
+    return UNCERTAIN if unvouched else label
 
 
 def article(text: str, explanation: Field, spans: Sequence[Field], fpr: float | None, graph: str) -> str:
     """`fpr` is the false-positive rate that the verdict promises, and `graph` is ready HTML."""
     warnings = "".join(f"<p><b>Warning:</b> {WARNINGS[name]}</p>" for name in explanation["warnings"])
+    if _label(explanation) == UNCERTAIN:
+        spans = [{"start": 0, "end": len(text), "label": UNCERTAIN}]
     return (
-        f'<div class="verdict {explanation.get("label", "")}"><p><strong>{shown(headline(explanation))}</strong></p>'
+        f'<div class="verdict {_label(explanation)}"><p><strong>{shown(headline(explanation))}</strong></p>'
         f"<p>{_meaning(explanation, fpr)}</p>{warnings}</div>"
         f"<h3>The text</h3>{_legend(explanation)}{''.join(_passages(text, explanation['tokens'], spans))}"
         f"{_method(explanation)}<h3>Its coherence graph</h3>{graph}"
@@ -39,19 +51,22 @@ def article(text: str, explanation: Field, spans: Sequence[Field], fpr: float | 
 
 
 def _meaning(explanation: Field, fpr: float | None) -> str:
-    label = explanation.get("label")
-    if label is None:
+    label = _label(explanation)
+    if not label:
         return "That is the nearest of the classes that this model knows. The true author may be none of them."
     if label == UNCERTAIN:
         return "This text is unlike those that the model was checked on, so its score should not be relied on."
     score, threshold = _figure(explanation["score"]), _figure(explanation["threshold"])
     said = f"The score is {score}, and the threshold is {threshold}. "
+    if score == threshold:
+        said = f"The score is {score}, {'under' if label == HUMAN else 'not under'} the threshold. "
     if fpr:
         said += f"This flags up to {_one_in(fpr)} human texts by mistake, and maybe more in an unfamiliar genre. "
     else:
         said += "No error rate has been promised for that threshold. "
     if chance := explanation["p_value"]:
-        said += f"About {_one_in(chance)} human texts of this length in the model's sample score as high. "
+        many = "Nearly all" if chance > 0.98 else f"About {_one_in(chance)}"
+        said += f"{many} human texts of this length in the model's sample score as high. "
     return said + ("Many machine texts pass too." if label == HUMAN else "It is no proof of who wrote it.")
 
 
@@ -80,6 +95,11 @@ def _legend(explanation: Field) -> str:
 def _passages(text: str, tokens: Sequence[Field], spans: Sequence[Field]) -> Iterator[str]:
     strong = np.quantile([abs(token["attribution"]) for token in tokens], 0.95) if tokens else 0
     remaining = list(reversed(tokens))
+    if len(spans) > 1:
+        yield (
+            '<p class="note">Each passage is judged by the threshold for its own length. No error rate is promised '
+            "for passages: a human's text can have a flagged one by chance, the more so the longer it is.</p>"
+        )
     for number, span in enumerate(spans, 1):
         at, end, parts = span["start"], span["end"], []
         while remaining and remaining[-1]["start"] < end:
@@ -91,8 +111,8 @@ def _passages(text: str, tokens: Sequence[Field], spans: Sequence[Field]) -> Ite
                 at = stop
         where = ""
         if len(spans) > 1:
-            leaning = "no verdict" if span["label"] == UNCERTAIN else f"reads as {span['label']}"
-            where = f'<p class="where">Passage {number} of {len(spans)}: {leaning}, score {_figure(span["score"])}</p>'
+            verdict = f"{HEADLINES[span['label']].lower()}, score {_figure(span['score'])}"
+            where = f'<p class="where">Passage {number} of {len(spans)}: {verdict}</p>'
         content = "".join([*parts, shown(text[at:end])]).strip()
         yield f'<section class="passage {span.get("label", "")}">{where}<div class="text">{content}</div></section>'
 
@@ -102,8 +122,8 @@ def _method(explanation: Field) -> str:
     if explanation["method"] == "exact":
         said = "The shading is each word's exact part in the score. "
     elif explanation["method"] != "none":
-        said = (
-            f"The shading is by integrated gradients, which are off by {abs(explanation['convergence_error']):.2f} "
-            f"in log odds of {explanation['log_odds']:.2f}. "
-        )
+        error = abs(explanation["convergence_error"])
+        said = f"The shading is an estimate (integrated gradients), whose sum is off by {error:.2f} in log odds. "
+        if error > ROUGH_ABOVE * sum(abs(token["attribution"]) for token in explanation["tokens"]):
+            said += "<b>That is too much to rely on the shading.</b> The verdict does not depend on it. "
     return f'<p class="note">{said}Model: {shown(explanation["model"])}.</p>'

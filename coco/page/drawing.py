@@ -26,7 +26,7 @@ class Box(NamedTuple):
 
 def graph_figure(document: Document, inner: str) -> str:
     if not document.mentions:
-        return '<p class="note">The text names no people, places or organisations, so its graph is empty.</p>'
+        return '<p class="note">No names were found in the text, so its graph is empty.</p>'
     boxes, bands = _lay_out(document)
     drawn = list(edges(document.mentions[: len(boxes)], inner))
     lines = (f'<path class="{relation}" d="{_curve(boxes[a], boxes[b])}"/>' for a, b, relation in drawn)

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 from coco.graph.parser import Parser
 from coco.labels import HUMAN
+from coco.methods import entry_of
 from coco.page.article import article, headline
 from coco.page.drawing import graph_figure
-from coco.scoring.explanation import Explainer
+from coco.scoring.explanation import Explainer, strongest_words
 from coco.scoring.jobs import ScoringJob
 from coco.scoring.model import Field, Scored
 from coco.scoring.verdicts import Rule
@@ -14,7 +15,6 @@ from coco.stream.job import Transform, Worker
 
 # Within `explanation`, for the process that writes the page. It never reaches the records.
 PAGE_FIELD = "page"
-STRONGEST = 5
 
 
 @dataclass(frozen=True)
@@ -26,11 +26,10 @@ class ExplainJob(ScoringJob):
     page: bool
 
     command = "coco-explain"
-    gradients = True
 
     @property
     def batch_size(self) -> int:
-        return 1
+        return super().batch_size if entry_of(self.folder.method).is_quick else 1
 
     def rule(self) -> Rule | None:
         asked = self.fpr is not None or self.threshold is not None
@@ -46,7 +45,9 @@ class ExplainJob(ScoringJob):
             verdict: Field = model.prediction(scored, rule, self.page) if rule else {"warnings": scored.warnings}
             spans = verdict.pop("spans", [{"start": 0, "end": len(text)}])
             field = verdict | explain(scored)
-            field["strongest"] = _strongest(text, field)
+            favoured = field["log_odds"] > 0
+            field["leaning"] = field["target"] if favoured else HUMAN if rule else "other"
+            field["strongest"] = strongest_words(text, field["tokens"], 1 if favoured else -1)
             if self.page:
                 graph = graph_figure(parser.documents([scored.normalised])[0], parser.settings.inner) + unread
                 written = article(text, field, spans, rule.fpr if rule else None, graph)
@@ -54,10 +55,3 @@ class ExplainJob(ScoringJob):
             return field
 
         return self._transform(model.score, [None], explanation)
-
-
-def _strongest(text: str, explanation: Field) -> list[str]:
-    """The tokens that most favour the side that the log odds are on."""
-    side = 1 if explanation["log_odds"] > 0 else -1
-    ranked = sorted(explanation["tokens"], key=lambda token: -side * token["attribution"])[:STRONGEST]
-    return [text[token["start"] : token["end"]] for token in ranked]

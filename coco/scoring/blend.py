@@ -10,8 +10,9 @@ from coco.errors import UsageError
 from coco.labels import HUMAN, MACHINE
 from coco.methods.protocol import Method, Outputs
 from coco.scoring.folder import AS_IT_CAME, ModelFolder
-from coco.scoring.reading import Preparer, log_softmax, read
+from coco.scoring.reading import Preparer, Reading, log_softmax, read
 from coco.text.normalise import Normalised
+from coco.text.windows import Window
 
 
 def fits(partner: ModelFolder, classes: Sequence[str]) -> bool:
@@ -27,30 +28,33 @@ def check_partner(partner: ModelFolder, classes: Sequence[str]) -> None:
         raise UsageError(f"--blend needs a model that is not a blend itself, and {partner.name} is one.")
 
 
-def partner_logits(partner: Method, class_count: int) -> Callable[[Sequence[str]], NDArray[Any]]:
-    """A function from windows' texts to the partner's log probabilities, with generators pooled if need be."""
-    prepare = Preparer(partner)
+class Partner:
+    """The second model. It cuts each window's text its own way, and its last classes may count as one."""
 
-    def logits(texts: Sequence[str]) -> NDArray[Any]:
-        readings = read((prepare(Normalised(text, text)) for text in texts), partner.window_tokens, partner.logits)
-        rows = [log_softmax(reading.logits) if reading else np.zeros(class_count) for reading in readings]
-        return np.array([[*row[: class_count - 1], np.logaddexp.reduce(row[class_count - 1 :])] for row in rows])
+    def __init__(self, method: Method, class_count: int) -> None:
+        self.method, self._class_count, self._prepare = method, class_count, Preparer(method)
 
-    return logits
+    def read(self, texts: Iterable[str]) -> list[Reading | None]:
+        wholes = (self._prepare(Normalised(text, text)) for text in texts)
+        return read(wholes, self.method.window_tokens, self.method.logits)
+
+    def logits(self, texts: Iterable[str]) -> NDArray[Any]:
+        """Log probabilities. [texts, classes of the blend]"""
+        last = self._class_count - 1
+        rows = [log_softmax(reading.logits) if reading else np.zeros(last + 1) for reading in self.read(texts)]
+        return np.array([[*row[:last], np.logaddexp.reduce(row[last:])] for row in rows])
 
 
-def blended(method: Method, partner: Method, share: float, class_count: int) -> Callable[[Iterable[Any]], Outputs]:
-    second_opinion = partner_logits(partner, class_count)
-
-    def logits(windows: Iterable[Any]) -> Outputs:
+def blended(method: Method, partner: Partner, share: float) -> Callable[[Iterable[Window]], Outputs]:
+    def logits(windows: Iterable[Window]) -> Outputs:
         texts: list[str] = []
 
-        def noted() -> Iterator[Any]:
+        def noted() -> Iterator[Window]:
             for window in windows:
                 texts.append(window.text)
                 yield window
 
         own = method.logits(noted())
-        return Outputs((1 - share) * own.logits + share * second_opinion(texts), own.vectors)
+        return Outputs((1 - share) * own.logits + share * partner.logits(texts), own.vectors)
 
     return logits

@@ -14,7 +14,8 @@ from coco.evaluation.splits import fingerprint
 from coco.methods.protocol import Runtime
 from coco.scoring.calibration import BANDS, DEFAULT_FPR, Calibration, band_of, lowest_rate, texts_needed
 from coco.scoring.folder import Destination, ModelFolder
-from coco.scoring.model import SHORT, TEXTS_AT_ONCE, Model, Scored, warnings_of
+from coco.scoring.model import OUT_OF_SCOPE, TEXTS_AT_ONCE, Model, Scored, warnings_of
+from coco.scoring.seen import seen_by, unseen
 from coco.scoring.verdicts import Rule
 from coco.text.checks import count_words
 from coco.text.normalise import Normalised
@@ -23,7 +24,6 @@ from coco.text.sentences import split_sentences
 # A band with fewer texts of its own is filled up to this with crops of longer ones.
 FULL_BAND = 1200
 FEWEST_TEXTS = 20
-OUT_OF_SCOPE = (SHORT, "not-english", "not-prose")
 
 log = logging.getLogger(__name__)
 
@@ -111,6 +111,8 @@ def calibrate(model: Model, sample: Sample, headroom: float, progress: bool) -> 
             "%d texts can promise a false-positive rate of %g, and that is now the model's; %g takes %d.",
             *(len(sample.texts), fpr, DEFAULT_FPR, texts_needed(DEFAULT_FPR)),
         )
+    if any(band.count(max(band)) > max(1, fpr * len(band)) for band in kept):
+        log.warning("many human texts tie for the highest score, so at this rate the model may never flag a text.")
     return Calibration(fpr, headroom, list(BANDS[: top + 1]), [sorted(band) for band in kept])
 
 
@@ -128,7 +130,8 @@ def recalibrate(
     destination = Destination(output)
     Rule(original)  # refuses a model without a human class
     destination.check(overwrite)
-    sample = Sample(read_texts(), original.uncertain_when, fpr)
+    texts = read_texts()
+    sample = Sample(unseen(texts, seen_by(original.path)), original.uncertain_when, fpr)
     # These are the user's own genres, so no room is left for unseen ones.
     calibration = calibrate(Model(original, runtime), sample, 1.0, progress)
     folder = original.copy_to(destination.draft())
@@ -138,7 +141,7 @@ def recalibrate(
     return {
         "model": folder.identity(),
         "texts": len(sample.texts),
-        "left_out": sample.left_out,
+        "left_out": len(texts) - len(sample.texts),
         "fpr": calibration.fpr,
         "lowest_fpr": lowest_rate(min(map(len, calibration.scores))),
         "bands": [{"min_words": edge, "texts": len(scores), "threshold": cut} for edge, scores, cut in bands],

@@ -4,7 +4,11 @@ A window's margin is not linear in its logits where several classes stand agains
 them, plus a term that belongs to no token. Methods explain that sum, so the parts of a blend simply add up.
 """
 
+import re
+from bisect import bisect_right
+from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,9 +17,12 @@ from numpy.typing import NDArray
 from coco.labels import HUMAN, MACHINE
 from coco.methods.protocol import EXACT, GRADIENTS, Explaining
 from coco.scoring.model import Field, Model, Scored
-from coco.scoring.reading import Preparer, log_softmax, machine_margin, read
+from coco.scoring.reading import log_softmax, machine_margin
 from coco.text.normalise import Normalised
 from coco.text.windows import Window
+
+STRONGEST, LONGEST_WORD = 5, 40
+_WORD = re.compile(r"\w+(?:['’]\w+)?|\S")
 
 
 def margin_weights(logits: NDArray[Any], against: int) -> NDArray[Any]:
@@ -29,8 +36,12 @@ class Explainer:
     """Integrated gradients take `steps` passes over a window, so only a text's weightiest `windows` get them."""
 
     def __init__(self, model: Model, steps: int, windows: int) -> None:
+        methods = [model.method, model.partner.method] if model.partner else [model.method]
+        if any(getattr(method, "is_quantised", False) for method in methods):
+            # 8-bit layers suit real texts only: on the path from a blank one, their gradients do not add up.
+            model = Model(model.folder, replace(model.runtime, precision="fp32"))
         self._model, self._steps, self._most_windows = model, steps, windows
-        kinds = {getattr(method, "explains", None) for method in filter(None, (model.method, model.partner))}
+        kinds = {getattr(method, "explains", None) for method in methods}
         self.kind = "none" if None in kinds else GRADIENTS if GRADIENTS in kinds else EXACT
 
     def __call__(self, scored: Scored) -> Field:
@@ -75,23 +86,36 @@ class Explainer:
         return values, float(error)
 
     def _of_partner(self, window: Window, weights: NDArray[Any]) -> tuple[NDArray[Any], float]:
-        """The partner cuts the window's text its own way. Its tokens' parts go, by characters, to the window's."""
-        partner, text = self._model.partner, window.text
-        assert partner and isinstance(partner, Explaining)
-        [reading] = read([Preparer(partner)(Normalised(text, text))], partner.window_tokens, partner.logits)
+        """The partner's tokens' parts go, by characters, to the window's."""
+        partner = self._model.partner
+        assert partner and isinstance(partner.method, Explaining)
+        [reading] = partner.read([window.text])
         if reading is None:
             return np.zeros(len(window)), 0.0
         # Its last classes may count as one.
         pooled = np.append(weights[:-1], weights[-1] * np.exp(log_softmax(reading.logits[len(weights) - 1 :])))
-        found = partner.explain(
-            reading.whole.split(partner.window_tokens), np.outer(reading.shares, pooled), self._steps
-        )
+        parts = reading.whole.split(partner.method.window_tokens)
+        found = partner.method.explain(parts, np.outer(reading.shares, pooled), self._steps)
         totals = np.cumsum(np.concatenate([[0], *(each.values for each in found)]))  # before each of its tokens
         _, starts, ends = reading.whole.tokens
         places, heights = np.column_stack([starts, ends]).ravel(), np.column_stack([totals[:-1], totals[1:]]).ravel()
         cuts = window.tokens.ends[window.first : window.last - 1] - window.span[0]
         up_to = np.interp(cuts, np.maximum.accumulate(places), heights)
         return np.diff([0, *up_to, totals[-1]]), sum(each.error for each in found)
+
+
+def strongest_words(text: str, tokens: Sequence[Field], side: int) -> list[str]:
+    """The words whose tokens most favour that side (1 or -1), with a word's repeats counted together."""
+    words = list(_WORD.finditer(text))
+    ends = [word.end() for word in words]
+    totals = Counter[str]()
+    spellings: dict[str, str] = {}
+    for token in tokens:
+        place = bisect_right(ends, token["start"])
+        if place < len(words) and words[place].start() < token["end"]:
+            spellings.setdefault(word := words[place][0].casefold(), words[place][0])
+            totals[word] += side * token["attribution"]
+    return [spellings[word][:LONGEST_WORD] for word, total in totals.most_common(STRONGEST) if total > 0]
 
 
 def _tokens(text: Normalised, windows: Sequence[Window], values: Sequence[NDArray[Any]]) -> list[Field]:

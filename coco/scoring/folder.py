@@ -8,11 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from coco.errors import UsageError
-from coco.graph.settings import HUB_PREFIX
+from coco.graph.settings import HUB_PREFIX, RULES
 from coco.text import normalise
 
 FORMAT_VERSION = 1
 DESCRIPTION, WEIGHTS, ENCODER, BLEND = "coco.json", "weights.safetensors", "encoder", "blend"
+RECOGNISER, SEEN = f"{ENCODER}/recogniser", "seen.npy"
+_PARTS = (DESCRIPTION, WEIGHTS, ENCODER, BLEND, SEEN)
 BUNDLED = ("default", "fast")
 # In place of a version of normalising: the model reads texts without any.
 AS_IT_CAME = 0
@@ -63,23 +65,40 @@ class ModelFolder:
         """The name, and a hash of the weights and of every setting that bears on a result."""
         bearing = {name: value for name, value in self._content().items() if name not in ("name", "training")}
         digest = hashlib.sha256(json.dumps(bearing, sort_keys=True).encode())
-        for file in sorted(self.path.rglob("*.safetensors")):
+        for file in self._weight_files():
             with file.open("rb") as weights:
                 digest.update(hashlib.file_digest(weights, "sha256").digest())
         return f"{self.name}-{digest.hexdigest()[:8]}"
 
     def copy_to(self, target: Path) -> "ModelFolder":
         target.mkdir(parents=True)
-        for name in (DESCRIPTION, WEIGHTS, ENCODER, BLEND):
+        for name in _PARTS:
             if (self.path / name).is_dir():
                 shutil.copytree(self.path / name, target / name, copy_function=shutil.copyfile)
             elif (self.path / name).exists():
                 shutil.copyfile(self.path / name, target / name)
         return self.open(target)
 
+    def _weight_files(self) -> list[Path]:
+        return sorted(self.path.rglob("*.safetensors"))
+
     def _content(self) -> dict[str, Any]:
         described = {each.name: getattr(self, each.name) for each in fields(self) if each.name != "path"}
         return {"format": FORMAT_VERSION, **described}
+
+
+def carried(tool: str, model_folder: Path, place: str) -> str:
+    """The name to save for a tagger or recogniser. A folder is copied in, since its path means nothing elsewhere."""
+    path = tool.removeprefix(HUB_PREFIX)
+    if tool == RULES or not Path(path).is_dir():
+        return tool
+    shutil.copytree(path, model_folder / place, copy_function=shutil.copyfile, ignore=shutil.ignore_patterns(".*"))
+    return tool.removesuffix(path) + place
+
+
+def within(tool: str, model_folder: Path, place: str) -> str:
+    """The name to load, for one that `carried` gave."""
+    return tool.removesuffix(place) + str(model_folder / place) if tool.removeprefix(HUB_PREFIX) == place else tool
 
 
 def damaged(path: Path, error: Exception) -> UsageError:
@@ -115,7 +134,7 @@ class Destination:
         if self.path.exists():
             # What the user keeps beside the old model, such as notes, stays.
             for entry in self.path.iterdir():
-                if entry.name not in (DESCRIPTION, WEIGHTS, ENCODER, BLEND):
+                if entry.name not in _PARTS:
                     (shutil.copytree if entry.is_dir() else shutil.copy2)(entry, model.path / entry.name)
             shutil.rmtree(self.workshop / "replaced", ignore_errors=True)
             self.path.rename(self.workshop / "replaced")

@@ -6,24 +6,30 @@ from pathlib import Path
 from typing import Self
 
 from coco.errors import UsageError
-from coco.hub import Pinned, load_config
+from coco.hub import Pinned, load_config, untrained_classifier
 from coco.labels import HUMAN, MACHINE
 from coco.scoring.folder import AS_IT_CAME, ENCODER, ModelFolder
 
 _HUMAN_LABEL = re.compile(r"(humans?|real)([-_ ]?(written|generated|produced|text))?")
 _MACHINE_LABEL = re.compile(r"(machine|fake|ai|llm|chatgpt|gpt|generated|synthetic)([-_ ]?(written|generated|text))?")
+_NO_CLASSIFIER = re.compile(r"\w+(Model|LM|ForPreTraining|ForConditionalGeneration)")
 
 
 class HubFolder(ModelFolder):
     @classmethod
     def of_name(cls, name: str, human_class: str | None) -> Self:
         config, revision = load_config(name)
+        # Such a model has made-up labels. Asking which of them is human would mislead.
+        if all(_NO_CLASSIFIER.fullmatch(each) for each in config.architectures or [""]) and not human_class:
+            raise untrained_classifier(name)
         labels = ["0", "1"] if config.num_labels == 1 else [str(config.id2label[n]) for n in range(config.num_labels)]
         pinned = Pinned(name if revision else str(Path(name).absolute()), revision)
         saved = {"classifier": asdict(pinned), "human_label": human_label(name, labels, human_class)}
-        # The path serves the hash of the weights. On the hub the revision stands for them, and no folder is read.
-        path = Path(pinned.name) if revision is None else Path(__file__)
-        return cls(path, Path(name).name, "hf", [HUMAN, MACHINE], saved, {}, normalising=AS_IT_CAME)
+        return cls(Path(pinned.name), Path(name).name, "hf", [HUMAN, MACHINE], saved, {}, normalising=AS_IT_CAME)
+
+    def _weight_files(self) -> list[Path]:
+        """On the hub, the revision stands for them."""
+        return [] if self.saved["classifier"]["revision"] else super()._weight_files()
 
     def copy_to(self, target: Path) -> ModelFolder:
         target.mkdir(parents=True)

@@ -47,8 +47,6 @@ class ScoringJob:
     precision: str
     into: str
 
-    gradients = False
-
     @property
     def batch_size(self) -> int:
         return 256 if entry_of(self.folder.method).is_quick else 32
@@ -58,7 +56,7 @@ class ScoringJob:
         return own | {"model": self.folder.identity()}
 
     def _load(self, worker: Worker) -> Model:
-        return Model(self.folder, Runtime(self.device, self.precision, worker, self.gradients))
+        return Model(self.folder, Runtime(self.device, self.precision, worker))
 
     def _transform(self, score: Score, names: Sequence[str | None], convert: Callable[..., Field]) -> Transform:
         """`convert` gets a record's scored texts, one for each field in `names`; None is the text field."""

@@ -10,9 +10,9 @@ from safetensors import SafetensorError
 from coco.errors import RecordError, UsageError
 from coco.labels import HUMAN, MACHINE, UNCERTAIN, UNKNOWN
 from coco.methods import method_class
-from coco.methods.protocol import Method, Runtime
+from coco.methods.protocol import Method, Outputs, Runtime
 from coco.scoring.attribution import Attribution
-from coco.scoring.blend import blended
+from coco.scoring.blend import Partner, blended
 from coco.scoring.calibration import BANDS
 from coco.scoring.folder import AS_IT_CAME, BLEND, ModelFolder, damaged
 from coco.scoring.passages import PASSAGE_TOKENS, is_mixed, stretches
@@ -28,6 +28,7 @@ Field = dict[str, Any]
 
 TEXTS_AT_ONCE = 64
 SHORT, MIXED, DISAGREEMENT = "short", "mixed", "detector-disagrees"
+OUT_OF_SCOPE = (SHORT, "not-english", "not-prose")
 
 
 def load_method(folder: ModelFolder, runtime: Runtime) -> Method:
@@ -54,14 +55,15 @@ class Model:
     """`predict`, `attribute` and `compare` are the Python API. The commands use the steps beneath them."""
 
     def __init__(self, folder: ModelFolder, runtime: Runtime) -> None:
-        self.folder = folder
+        self.folder, self.runtime = folder, runtime
         self.name = folder.identity()
         self.method = load_method(folder, runtime)
         self.prepare = Preparer(self.method)
-        self.logits: Callable[[Iterable[Window]], Any] = self.method.logits
-        self.partner = load_method(ModelFolder.open(folder.path / BLEND), runtime) if folder.blend_share else None
-        if self.partner:
-            self.logits = blended(self.method, self.partner, folder.blend_share, len(folder.classes))
+        self.logits: Callable[[Iterable[Window]], Outputs] = self.method.logits
+        self.partner: Partner | None = None
+        if folder.blend_share:
+            self.partner = Partner(load_method(ModelFolder.open(folder.path / BLEND), runtime), len(folder.classes))
+            self.logits = blended(self.method, self.partner, folder.blend_share)
         self.scaling = Scaling(folder.scaling)
 
     def predict(

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from coco.errors import CocoError, UsageError
+from coco.stream.guards import check_replaceable
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -30,6 +31,7 @@ _LONGEST_NAME = 28
 def check_plot_path(path: Path) -> None:
     if path.suffix.lower() not in SUFFIXES:
         raise UsageError(f"cannot tell the picture format of {path}. End its name in {', '.join(SUFFIXES)}.")
+    check_replaceable("--plot", path, b"Matplotlib")
     if find_spec("matplotlib") is None:
         raise UsageError("--plot needs matplotlib. Install it with: pip install 'coco-detect[plot]'")
 

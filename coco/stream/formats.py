@@ -42,14 +42,14 @@ class Layout:
         if self.keep and (failed or Fields().get(record, self.keep[0]) != self.keep[1]):
             return None
         if self.render:
-            return None if failed else self.render(_name_of(record, where), record).encode()
+            return None if failed else self.render(name_of(record, where), record).encode()
         for name in self.drop:
             record = _without(record, name)
         if self.format == "jsonl":
             return encode(record)
         if self.format == "csv":
             return flatten(record)
-        cells = {"name": printable(_name_of(record, where))}
+        cells = {"name": printable(name_of(record, where))}
         if failed:
             message = Fault.held_by({ERROR_FIELD: failed}).message
             return {**cells, ERROR_FIELD: printable(message.removeprefix(f"{where}: "))}
@@ -64,7 +64,7 @@ class Layout:
         return {"csv": CsvWriter, "table": TableWriter}.get(self.format, Writer)(self.terminal, header)
 
 
-def _name_of(record: Record, where: str) -> str:
+def name_of(record: Record, where: str) -> str:
     name = Fields().get(record, "id")
     return where if name in (None, "") else spell(name)[-200:]
 

@@ -1,5 +1,6 @@
 """Refusing, before any work, options that contradict each other or that would overwrite the input."""
 
+import mmap
 import os
 import stat
 import sys
@@ -10,6 +11,8 @@ from coco.errors import UsageError
 from coco.stream.compression import split_suffixes
 from coco.stream.sink import Sink
 from coco.stream.source import Source
+
+_NOT_WRITTEN = (".parquet", ".tsv", ".xlsx", ".docx", ".pdf", ".html")
 
 
 def check_options(source: Source, sink: Sink, output_format: str | None) -> None:
@@ -28,8 +31,9 @@ def check_options(source: Source, sink: Sink, output_format: str | None) -> None
         raise UsageError("with --cluster, Dask starts the workers. Leave out --jobs.")
     if (sink.folder or sink.shard) and (source.reads_standard_input or source.may_pause):
         raise UsageError(f"{'--output-dir' if sink.folder else '--shard'} needs files or folders to read, not a pipe.")
-    if sink.path and (suffix := split_suffixes(sink.path)[1]) in (".parquet", ".tsv", ".xlsx", ".docx", ".pdf"):
-        raise UsageError(f"{suffix} files cannot be written. End the name in .jsonl or .csv.")
+    if sink.path and (suffix := split_suffixes(sink.path)[1]) in _NOT_WRITTEN:
+        page = ", or use coco-explain --html" * (suffix == ".html")
+        raise UsageError(f"-o cannot write {suffix} files. End the name in .jsonl or .csv{page}.")
 
 
 def check_late_outputs(source: Source, *paths: Path | None) -> None:
@@ -43,6 +47,15 @@ def check_late_outputs(source: Source, *paths: Path | None) -> None:
         if not os.access(path if path.exists() else path.parent, os.W_OK):
             raise UsageError(f"cannot write {path}: permission denied.")
     check_apart(source, given)
+
+
+def check_replaceable(flag: str, path: Path, mark: bytes) -> None:
+    """A flag that is taken for a switch swallows the first input, so it replaces only a file with its own `mark`."""
+    if not path.is_file() or not path.stat().st_size:
+        return
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        if content.find(mark) < 0:
+            raise UsageError(f"{flag} {path} would replace a file that it did not make. Give {flag} a new name.")
 
 
 def is_stream(path: Path) -> bool:

@@ -12,9 +12,12 @@ from coco.stream.batches import Batch
 from coco.stream.codec import Record
 from coco.stream.entry import ERROR_FIELD, Entry, Fault
 from coco.stream.fields import locate
-from coco.stream.formats import Layout
+from coco.stream.formats import Layout, name_of
 from coco.stream.job import Job, Transform, Worker
 from coco.stream.source import Source
+
+# Can be observed like a field: what a table calls the record.
+NAME_FIELD = "coco_name"
 
 
 @dataclass
@@ -72,7 +75,7 @@ class Plan:
             result.faults += faults
             for output in outputs:
                 if self.observed and not output.failed:
-                    result.observed.append(_only(output.record, self.observed))
+                    result.observed.append(_only(output, self.observed))
                 if self.layout and (row := self.layout.row(output.record, output.where)) is not None:
                     result.rows.append(row)
         return result
@@ -107,5 +110,6 @@ def _drop_columns(record: Record, field: str) -> None:
         del record[name]
 
 
-def _only(record: Record, names: tuple[str, ...]) -> Record:
-    return {name: place[0][place[1]] for name in names if (place := locate(record, name))}
+def _only(entry: Entry, names: tuple[str, ...]) -> Record:
+    found = {name: place[0][place[1]] for name in names if (place := locate(entry.record, name))}
+    return found | {NAME_FIELD: name_of(entry.record, entry.where)} if NAME_FIELD in names else found

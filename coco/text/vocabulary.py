@@ -4,19 +4,20 @@ import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from coco.errors import UsageError
 from coco.stream.compression import decompressed
 from coco.text import ngrams
-from coco.text.sentences import passages, split_sentences
+from coco.text.annotating import Annotator, Labelled
+from coco.text.sentences import split_sentences
 from coco.text.windows import Tokens
 
 PADDING, UNKNOWN_WORD, FIRST_WORD = range(3)
 
-Cut = list[tuple[str, int, int]]  # each word or tag, with its offsets
+Cut = list[Labelled]
 Cutter = Callable[[str], Cut]
 
 
@@ -27,33 +28,16 @@ def cut_words(text: str) -> Cut:
 
 class Tagger:
     def __init__(self, name: str) -> None:
-        import spacy
-
-        try:
-            self._pipeline = spacy.load(name, exclude=["parser", "ner", "lemmatizer", "senter"])
-        except (OSError, ValueError, ImportError, AttributeError) as error:
-            raise UsageError(
-                f"--tagger {name}: spaCy cannot load such a pipeline. Install it (python -m spacy download {name}), "
-                f"or give a pipeline's folder. spaCy said: {error}"
-            ) from error
-        self._name = name
+        unused = ["parser", "ner", "lemmatizer", "senter"]
+        self._annotate = Annotator("--tagger", name, "give a pipeline's folder", unused)
         if not any(tag for tag, _, _ in self("The dog barks.")):
             raise UsageError(f"--tagger {name}: this spaCy pipeline gives no tags. Choose one with a tagger.")
 
     def __call__(self, text: str) -> Cut:
-        cut = []
-        for start, end in passages(split_sentences(text)):
-            with self._pipeline.memory_zone():  # or spaCy keeps every word that it has seen
-                tokens = (token for token in self._pipeline(text[start:end]) if not token.is_space)
-                cut += [(each.tag_ or each.pos_, start + each.idx, start + each.idx + len(each)) for each in tokens]
-        return cut
+        def tags(document: Any) -> Cut:
+            return [(each.tag_ or each.pos_, each.idx, each.idx + len(each)) for each in document if not each.is_space]
 
-    def carry(self, folder: Path, place: str) -> str:
-        """A pipeline from a folder is copied into the model's, since its path means nothing elsewhere."""
-        if not Path(self._name).is_dir():
-            return self._name
-        self._pipeline.to_disk(folder / place)
-        return place
+        return self._annotate(text, split_sentences(text), tags)
 
 
 class Vocabulary:
@@ -96,5 +80,5 @@ def read_vectors(path: Path, vocabulary: Vocabulary) -> dict[int, list[float]]:
             except ValueError as error:
                 raise UsageError(f"{path}:{number}: this is no line of a GloVe file in UTF-8: {error}.") from error
     if not any(map(any, vectors.values())):
-        raise UsageError(f"{path} has a vector for no word of the training texts. Give a GloVe text file, unzipped.")
+        raise UsageError(f"{path} has a vector for no word of the training texts. Give a GloVe text file (not a .zip).")
     return vectors

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from coco.errors import RecordError, UsageError
 from coco.evaluation.class_map import ClassMap
 from coco.evaluation.splits import fingerprint, split_indices
+from coco.graph.settings import RULES
 from coco.labels import HUMAN
 from coco.stream.entry import Entry
 from coco.stream.faults import Tally
@@ -106,6 +107,8 @@ def load_corpus(
     _check_split_field(train)
     classes = _classes(train, settings)
     calibration = read_human_texts(source.with_paths(calibration_paths), tally, COMMAND) if calibration_paths else []
+    if calibration_paths and not calibration:
+        raise UsageError("--calibration holds no human text.")
     if (calibration_paths or settings.calibration_share) and classes[0] != HUMAN:
         raise UsageError("calibration needs a class called human. Name it with --human-label.")
 
@@ -121,13 +124,6 @@ def load_corpus(
         kept, held = split_indices(*columns, [1 - VALID_SHARE, VALID_SHARE], settings.seed)
         train, valid = [train[index] for index in kept], [train[index] for index in held]
     _check_coverage(classes, train, valid)
-
-    if calibration:
-        used = {fingerprint(example.text.text) for example in (*train, *valid)}
-        fresh = [text for text in calibration if fingerprint(text.text) not in used]
-        if len(fresh) < len(calibration):
-            log.warning("left out %d calibration texts that training also uses.", len(calibration) - len(fresh))
-        calibration = fresh
     return Corpus(classes, train, valid, calibration)
 
 
@@ -160,7 +156,7 @@ def _examples(source: Source, settings: Settings, tally: Tally) -> Iterator[Exam
             raise UsageError(f"{entry.where}: {error} Nothing was trained.") from error
         stratum = fields.category(record, settings.balance, "--balance") if settings.balance else ""
         # The rules are so quick that keeping their graphs in memory would not pay.
-        graph = None if settings.ner == "rules" else record.get("graph")
+        graph = None if settings.ner == RULES else record.get("graph")
         split = str(fields.get(record, "split", "")).strip().casefold()
         return Example(text, label, fields.group(record), stratum, split, graph)
 

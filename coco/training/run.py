@@ -12,15 +12,17 @@ import numpy as np
 
 from coco import __version__
 from coco.errors import UsageError
+from coco.graph.settings import HUB_PREFIX
 from coco.labels import HUMAN, MACHINE
 from coco.methods import METHODS, method_class
 from coco.methods.protocol import Runtime, Task
 from coco.scoring import blend
 from coco.scoring.attribution import Attribution, fit_sharpness
 from coco.scoring.calibrating import Sample, calibrate, fill_bands, score_all
-from coco.scoring.folder import BLEND, DESCRIPTION, Destination, ModelFolder
+from coco.scoring.folder import BLEND, DESCRIPTION, SEEN, Destination, ModelFolder
 from coco.scoring.model import Model, load_method
 from coco.scoring.scaling import fit_scaling
+from coco.scoring.seen import hashes_of, save_seen, seen_by, unseen
 from coco.training.data import Corpus
 from coco.training.settings import Settings
 from coco.training.validation import validation_figures
@@ -28,7 +30,7 @@ from coco.training.validation import validation_figures
 # Of `valid`, for the few numbers that are fitted on it: more would only take longer.
 FITTING_TEXTS = 1000
 BLEND_SHARES = np.linspace(0, 0.9, 10)
-_MAY_BE_PATHS = ("encoder", "start_from", "blend", "class_map", "llm", "vectors", "tagger")
+_MAY_BE_PATHS = ("encoder", "start_from", "blend", "class_map", "llm", "vectors", "tagger", "ner")
 
 log = logging.getLogger(__name__)
 
@@ -71,7 +73,9 @@ def train(
     partner = _partner(settings, origin, corpus)
     uncertain_when = origin.uncertain_when if origin else []
     calibrating = corpus.calibration or settings.calibration_share or settings.fpr
-    sample = Sample(corpus.calibration, uncertain_when, settings.fpr) if calibrating else None
+    learnt_from = hashes_of(example.text for example in (*corpus.train, *corpus.valid))
+    seen = np.concatenate([learnt_from, *(seen_by(each.path) for each in (origin, partner) if each)])
+    sample = Sample(unseen(corpus.calibration, seen), uncertain_when, settings.fpr) if calibrating else None
 
     task = Task(corpus, settings, destination.workshop, resume, report, progress)
     method = method_class(settings.method).fit(task)
@@ -79,6 +83,7 @@ def train(
         return
     draft = destination.draft()
     draft.mkdir()
+    save_seen(draft, seen)
     counts = {"train_texts": len(corpus.train), "valid_texts": len(corpus.valid), "coco": __version__}
     training = _portable(task.settings, changed_only=False) | counts | asked
     folder = ModelFolder(draft, destination.path.name, settings.method, corpus.classes, method.save(draft), training)
@@ -92,7 +97,8 @@ def train(
     if not METHODS[settings.method].in_loop:
         report({"epoch": 1, **figures})
     destination.publish(folder, overwrite)
-    log.info("saved %s; its balanced accuracy on valid is %.3f.", folder.path, figures["valid_balanced_accuracy"])
+    accuracy, count = figures["valid_balanced_accuracy"], figures["valid_texts"]
+    log.info("saved %s; its balanced accuracy on %d texts of valid is %.3f.", folder.path, count, accuracy)
 
 
 def _portable(settings: Settings, changed_only: bool) -> dict[str, Any]:
@@ -102,7 +108,7 @@ def _portable(settings: Settings, changed_only: bool) -> dict[str, Any]:
         if value is not None and not (changed_only and value == getattr(Settings, name)):
             parts = list(value) if isinstance(value, tuple) else [value]
             if name in _MAY_BE_PATHS:
-                parts = [Path(part).name if Path(part).exists() else part for part in parts]
+                parts = [Path(part).name if Path(part.removeprefix(HUB_PREFIX)).exists() else part for part in parts]
             kept[name] = parts if isinstance(value, tuple) else parts[0]
     return kept
 
@@ -133,9 +139,9 @@ def _fit_on_valid(folder: ModelFolder, partner: ModelFolder | None, task: Task) 
     uncropped = sum(place < len(examples) for place, _ in kept)
 
     if partner:
-        second_opinion = blend.partner_logits(load_method(partner, Runtime()), len(corpus.classes))
+        second_opinion = blend.Partner(load_method(partner, Runtime()), len(corpus.classes))
         size = model.method.window_tokens
-        others = [second_opinion([window.text for window in each.whole.split(size)]) for each in readings]
+        others = [second_opinion.logits(window.text for window in each.whole.split(size)) for each in readings]
 
         def mixed(share: float) -> list[Any]:
             return [
@@ -164,3 +170,4 @@ def _embed(partner: ModelFolder, target: Path) -> None:
     """A copy, so that the blend stays as it is when the partner is retrained. Its own thresholds play no part."""
     shutil.rmtree(target, ignore_errors=True)
     replace(partner.copy_to(target), scaling=[], calibration=None, attribution=None).write()
+    (target / SEEN).unlink(missing_ok=True)  # the blend's own file holds them

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+from coco.graph.settings import GraphSettings
+
 ROBERTA = "FacebookAI/roberta-base"
 
 _GPU: dict[str, Any] = {
@@ -91,8 +93,8 @@ class Settings:
     start_from: str | None = None
     encoder: str | None = None
     revision: str | None = None
-    ner: str = "rules"
-    inner: str = "all"
+    ner: str = GraphSettings.ner
+    inner: str = GraphSettings.inner
     layers: int | None = None
     frozen_layers: int | None = None
     lora_rank: int | None = None
