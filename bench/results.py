@@ -24,6 +24,7 @@ PAGE = Path(__file__).parents[1] / "docs" / "results.md"
 
 SEEDS = (0, 1, 2)
 ENCODER = "--layers 2 --frozen-layers 1 --max-tokens 512 --valid-size 40"
+SLOW_KEYS = "--keys-per-step 2 --bank-size 256 --momentum 0.9933"
 OPENAI = "hf:openai-community/roberta-base-openai-detector"
 # Accuracy in CoCo's table 2, in its table 1 with 500 texts (GROVER, GPT-2), and in its table 3.
 ABLATIONS = {
@@ -71,7 +72,7 @@ TAGS = ("pos-cnn-lstm", "pos-lstm-lstm")
 
 def fine_tuned(method: str, seed: int = 0, texts: int = 500) -> Trial:
     attacked = method in TABLE_3 and (seed, texts) == (0, 500)
-    options = f"--method {method} {ENCODER} --epochs {2 if texts == 500 else 4}"
+    options = f"--method {method} {ENCODER} --epochs {1 if texts == 500 else 4}"
     return Trial("news", options, seed, train=texts // 2, valid=50, attacked=attacked)
 
 
@@ -93,14 +94,16 @@ DETECTION = {
     **{name: Trial("news", f"--method {name} --epochs 4") for name in (*WORDS, *TAGS)},
 }
 ATTRIBUTION = {
-    "coco": Trial("uchendu", "--method coco --epochs 1 --valid-size 20", valid=40),
+    "coco": Trial("uchendu", f"--method coco --epochs 1 --valid-size 20 {SLOW_KEYS}", valid=40),
     **{name: Trial("uchendu", f"--method {name}") for name in QUICK},
-    **{name: Trial("uchendu", f"--method {name} --epochs 2 --valid-size 200") for name in WORDS},
-    **{name: Trial("uchendu", f"--method {name} --epochs 3", train=200, valid=30, test=100) for name in TAGS},
+    **{name: Trial("uchendu", f"--method {name} --epochs 1 --valid-size 20", valid=40) for name in WORDS},
+    **{
+        name: Trial("uchendu", f"--method {name} --epochs 3 --valid-size 90", train=120, valid=20, test=60)
+        for name in TAGS
+    },
     "OpenAI's detector": Trial("uchendu", OPENAI, test=20),
 }
-GECSCORE = {"coco": Trial("gecscore", "--method coco --epochs 1 --valid-size 20", valid=30)}
-GECSCORE |= {name: Trial("gecscore", f"--method {name}") for name in ("ngrams", "word-svm", "char-svm", "forest")}
+GECSCORE = {name: Trial("gecscore", f"--method {name}") for name in ("ngrams", "word-svm", "char-svm", "forest")}
 SHARES = (10, 30, 50)
 PARTS = {
     "detection": [*DETECTION.values()],
@@ -151,7 +154,7 @@ def tables(done: dict[Trial, Record]) -> Iterator[tuple[str, str]]:
     yield "detection", table(headings, rows)
     rows = [[name, spread(name, 500), spread(name, 100), paper] for name, paper in ABLATIONS.items()]
     yield "ablations", table(["method", "500 training texts", "100 training texts", "paper"], rows)
-    rows = [[name, *cells(fine_tuned(name), "accuracy", *ATTACKS)] for name in TABLE_3]
+    rows = [[name, *cells(fine_tuned(name), "unedited", *ATTACKS)] for name in TABLE_3]
     rows += [[f"{name}, paper", *paper] for name, paper in TABLE_3.items()]
     yield "attacks", table(["method", "unedited", *ATTACKS], rows)
     rows = [[name, *(cells(unbalanced(name, percent), "accuracy")[0] for percent in SHARES)] for name in TABLE_3]

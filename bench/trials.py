@@ -71,9 +71,8 @@ class Trial:
         figures |= detection(model, test, scored)
         if model.folder.attribution:
             figures |= attribution(model, test, scored)
-        for attack in ATTACKS if self.attacked else ():
-            edited = [perturb(record["text"], attack, seed=number) for number, record in enumerate(test)]
-            figures[attack] = detection(model, test, score(model, edited))["accuracy"]
+        if self.attacked:
+            figures |= attacks(model, test[::2], scored[::2])
         shutil.rmtree(place, ignore_errors=True)
         return {name: round(figure, 4) for name, figure in figures.items()}
 
@@ -90,6 +89,14 @@ def detection(model: Model, test: Sequence[Record], scored: Sequence[Scored]) ->
         "accuracy": metrics.balanced_accuracy(truth, [each["label"] == "machine" for each in predictions]),
         "auroc": metrics.auroc(truth, [each["score"] for each in predictions]),
     }
+
+
+def attacks(model: Model, test: Sequence[Record], scored: Sequence[Scored]) -> Record:
+    figures = {"unedited": detection(model, test, scored)["accuracy"]}
+    for attack in ATTACKS:
+        edited = [perturb(record["text"], attack, seed=number) for number, record in enumerate(test)]
+        figures[attack] = detection(model, test, score(model, edited))["accuracy"]
+    return figures
 
 
 def attribution(model: Model, test: Sequence[Record], scored: Sequence[Scored]) -> Record:

@@ -37,7 +37,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "dropout": False,
         "max_tokens": 192,
         "batch_size": 8,
-        "keys_per_step": 2,
+        "keys_per_step": 4,
         "bank_size": 256,
         "learning_rate": 1e-3,
         "head_learning_rate": 3e-4,
