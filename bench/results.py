@@ -73,7 +73,7 @@ TAGS = ("pos-cnn-lstm", "pos-lstm-lstm")
 def fine_tuned(method: str, seed: int = 0, texts: int = 500) -> Trial:
     attacked = method in TABLE_3 and (seed, texts) == (0, 500)
     options = f"--method {method} {ENCODER} --epochs {1 if texts == 500 else 4}"
-    return Trial("news", options, seed, train=texts // 2, valid=50, attacked=attacked)
+    return Trial("news", options, seed, train=texts // 2, valid=50, test=150, attacked=attacked)
 
 
 def unbalanced(method: str, percent: int) -> Trial:
@@ -96,12 +96,15 @@ DETECTION = {
 ATTRIBUTION = {
     "coco": Trial("uchendu", f"--method coco --epochs 1 --valid-size 20 {SLOW_KEYS}", valid=40),
     **{name: Trial("uchendu", f"--method {name}") for name in QUICK},
-    **{name: Trial("uchendu", f"--method {name} --epochs 1 --valid-size 20", valid=40) for name in WORDS},
     **{
-        name: Trial("uchendu", f"--method {name} --epochs 3 --valid-size 90", train=120, valid=20, test=60)
+        name: Trial("uchendu", f"--method {name} --epochs 1 --epoch-size 12000 --valid-size 20", valid=40)
+        for name in WORDS
+    },
+    **{
+        name: Trial("uchendu", f"--method {name} --epochs 2 --valid-size 45", train=80, valid=10, test=30)
         for name in TAGS
     },
-    "OpenAI's detector": Trial("uchendu", OPENAI, test=20),
+    "OpenAI's detector": Trial("uchendu", OPENAI, test=15),
 }
 GECSCORE = {name: Trial("gecscore", f"--method {name}") for name in ("ngrams", "word-svm", "char-svm", "forest")}
 SHARES = (10, 30, 50)
@@ -140,6 +143,8 @@ def tables(done: dict[Trial, Record]) -> Iterator[tuple[str, str]]:
         shown = figures | {"texts": f"{figures.get('train_texts', 0):,} / {figures['test_texts']:,}"}
         shown["texts_a_second"] = f"{float(format(figures['texts_a_second'], '.2g')):,g}"
         shown["train_seconds"] = f"{figures['train_seconds']:,.0f}" if "train_seconds" in figures else ""
+        if trial.corpus == "news" and 0 < trial.valid < 25:  # a threshold from so few texts is luck
+            shown["accuracy"] = ""
         return [shown.get(name, "") for name in names]
 
     def spread(name: str, texts: int) -> str:

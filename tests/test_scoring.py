@@ -90,6 +90,12 @@ def test_a_model_whose_human_scores_tie_says_that_it_may_never_flag(shell, place
     assert "may never flag" in trained.stderr
 
 
+def test_a_small_valid_scales_scores_by_its_whole_texts(shell, place, make_texts, write_jsonl):
+    valid = make_texts(40, 9, sentences=(20, 20))
+    shell(f"coco-train train.jsonl --valid {write_jsonl(place / 'v.jsonl', valid)} --method ngrams -o one", cwd=place)
+    assert [knot["words"] for knot in coco.load(place / "one").folder.scaling] == [len(valid[0]["text"].split())]
+
+
 def test_spans_tile_the_text_as_it_came_and_find_the_machines_half(place, make_texts):
     human, machine = (record["text"] for record in make_texts(2, 5, sentences=(21, 21)))
     opening = f"# **Notes**\r\n\r\n{human.replace(' and ', '  and ')}\r\n\r\n"

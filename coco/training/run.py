@@ -21,7 +21,7 @@ from coco.scoring.attribution import Attribution, fit_sharpness
 from coco.scoring.calibrating import Sample, calibrate, fill_bands, score_all
 from coco.scoring.folder import BLEND, DESCRIPTION, SEEN, Destination, ModelFolder
 from coco.scoring.model import Model, load_method
-from coco.scoring.scaling import fit_scaling
+from coco.scoring.scaling import FEWEST_OF_A_CLASS, fit_scaling
 from coco.scoring.seen import hashes_of, save_seen, seen_by, unseen
 from coco.training.data import Corpus
 from coco.training.settings import Settings
@@ -130,8 +130,10 @@ def _fit_on_valid(folder: ModelFolder, partner: ModelFolder | None, task: Task) 
     corpus, settings = task.corpus, task.settings
     examples = corpus.valid_sample(FITTING_TEXTS)
     model = Model(folder, Runtime())
-    # Only detection is scaled by length, so only it needs crops.
-    items = fill_bands([example.text for example in examples], len(examples) // 2 if corpus.has_human else 0)
+    # Only detection is scaled by length, so only it needs crops. Too few for a line of their own would share that of
+    # the whole texts, and drag it away from them.
+    by_length = corpus.has_human and len(examples) // 2 >= 2 * FEWEST_OF_A_CLASS
+    items = fill_bands([example.text for example in examples], len(examples) // 2 if by_length else 0)
     scores = score_all(model, [text for _, text in items], "fitting on valid", task.progress)
     kept = [(place, scored) for place, scored in enumerate(scores) if scored]
     labels = corpus.labels([examples[items[place][0]] for place, _ in kept])
