@@ -33,5 +33,5 @@ $(BIN)/pip:
 	touch $@
 
 .venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/pip
-	pip install -q -c constraints.txt -e '.[dev]'
+	pip install -q -c constraints.txt $(PIP_OPTIONS) -e '.[dev]'
 	touch $@ .venv/installed

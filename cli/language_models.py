@@ -1,6 +1,5 @@
 """The options and manners that the commands which ask a language model to write have in common."""
 
-import math
 import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
@@ -15,22 +14,12 @@ from coco.stream.source import Source
 
 from .command import say, shows_progress, warn
 from .filtering import run_filter
-from .options import POSITIVE, Callback, with_options
+from .options import POSITIVE, Callback, FiniteRange, with_options
 
 if TYPE_CHECKING:
     from coco.generation.models import Models
 
 SERVER_ONLY = ("key_variable", "concurrency", "timeout", "retries")
-
-
-class FiniteRange(click.FloatRange):
-    """FloatRange lets `nan` through."""
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
-        number = super().convert(value, param, ctx)
-        if not math.isfinite(number):
-            self.fail(f"{value} is not a finite number.", param, ctx)
-        return number
 
 
 def _number(name: str, kind: click.ParamType, default: float | None, help: str, metavar: str = "N") -> Any:

@@ -5,10 +5,10 @@ from typing import Any
 
 import click
 
-from .options import Callback, Name, NameOrPath, with_options
+from .options import Callback, FiniteRange, Name, NameOrPath, with_options
 
 MODEL = NameOrPath("default", "fast")
-RATE = click.FloatRange(0, 1, min_open=True, max_open=True)
+RATE = FiniteRange(0, 1, min_open=True, max_open=True)
 
 model_option = click.option(
     "-m",
@@ -61,6 +61,6 @@ def verdict_options(function: Callback) -> Callback:
     fpr = "The share of human texts that may be flagged.  [default: the model's]"
     options = [
         click.option("--fpr", type=RATE, metavar="RATE", help=fpr),
-        click.option("--threshold", type=click.FloatRange(0, 1), metavar="SCORE", help="Flag from this score on."),
+        click.option("--threshold", type=FiniteRange(0, 1), metavar="SCORE", help="Flag from this score on."),
     ]
     return with_options(function, options)

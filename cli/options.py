@@ -1,6 +1,7 @@
 """The options that commands share, so that a flag has one name and one meaning."""
 
 import functools
+import math
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import fields
@@ -17,6 +18,16 @@ from coco.stream.source import INPUT_FORMATS, MAX_LINE_BYTES, Source
 Callback = Callable[..., Any]
 
 POSITIVE = click.IntRange(min=1)
+
+
+class FiniteRange(click.FloatRange):
+    """FloatRange lets `nan` through."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        number = super().convert(value, param, ctx)
+        if not math.isfinite(number):
+            self.fail(f"{value} is not a finite number.", param, ctx)
+        return number
 
 
 class Name(click.types.StringParamType):

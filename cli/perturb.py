@@ -11,8 +11,8 @@ from coco.text.perturb import DEFAULT_RATE, EDITS
 
 from .command import command
 from .filtering import run_filter
-from .language_models import FiniteRange, language_model_options, models_from, run_with_models
-from .options import filter_options
+from .language_models import language_model_options, models_from, run_with_models
+from .options import FiniteRange, filter_options
 
 
 @command(

@@ -13,11 +13,11 @@ from coco.training.settings import PRESETS, ROBERTA, Settings
 from .graph_options import inner_option, ner_option
 from .measuring import class_map_option
 from .model_options import MODEL, RATE, overwrite_option, precision_option
-from .options import POSITIVE, Callback, Name, NameOrPath, with_options
+from .options import POSITIVE, Callback, FiniteRange, Name, NameOrPath, with_options
 
 COUNT = click.IntRange(min=0)
-SHARE = click.FloatRange(0, 1)
-ABOVE_ZERO = click.FloatRange(min=0, min_open=True)
+SHARE = FiniteRange(0, 1)
+ABOVE_ZERO = FiniteRange(min=0, min_open=True)
 DATA = click.Path(exists=True, path_type=Path)
 TRACKERS = ("tensorboard", "wandb", "trackio", "comet_ml", "aim", "mlflow", "clearml", "dvclive", "swanlab")
 
@@ -148,7 +148,7 @@ _OPTIONS = [
         None,
         "linear warms up and falls to 0; restarts does so in each epoch.",
     ),
-    _setting("--weight-decay", click.FloatRange(min=0), "RATE", "AdamW's."),
+    _setting("--weight-decay", FiniteRange(min=0), "RATE", "AdamW's."),
     _setting("--alpha", SHARE, "SHARE", "The contrastive loss's share of the whole."),
     _setting("--tau", ABOVE_ZERO, "T", "The contrastive loss's temperature."),
     click.option("--centre/--no-centre", default=None, help="Whether that loss sees vectors less their mean."),
@@ -157,24 +157,20 @@ _OPTIONS = [
     _setting("--bank-size", POSITIVE, "N", "The most keys in the memory bank.  [default: fewer in a short run]"),
     precision_option,
     click.option("--log-with", type=click.Choice(TRACKERS), multiple=True, help="Also log each epoch to this tracker."),
-    _setting("--checkpoint-seconds", click.FloatRange(min=0), "N", "Time between checkpoints."),
+    _setting("--checkpoint-seconds", FiniteRange(min=0), "N", "Time between checkpoints."),
     _setting("--blend", MODEL, "MODEL", "Mix this model's logits into the new one's."),
-    _setting(
-        "--blend-share", click.FloatRange(0, 1, max_open=True), "SHARE", "Its share.  [default: the best on valid]"
-    ),
+    _setting("--blend-share", FiniteRange(0, 1, max_open=True), "SHARE", "Its share.  [default: the best on valid]"),
     click.option(
         "--calibration", type=DATA, multiple=True, help="Human texts to set thresholds on, as coco-calibrate does."
     ),
     _setting(
         "--calibration-share",
-        click.FloatRange(0, 0.9),
+        FiniteRange(0, 0.9),
         "SHARE",
         "Of the training groups, how many to set aside for that.",
     ),
     _setting("--fpr", RATE, "RATE", "The share of human texts that may be flagged.  [default with calibration: 0.01]"),
-    _setting(
-        "--headroom", click.FloatRange(min=1), "FACTOR", "Aim at --fpr divided by this, to allow for unseen genres."
-    ),
+    _setting("--headroom", FiniteRange(min=1), "FACTOR", "Aim at --fpr divided by this, to allow for unseen genres."),
 ]
 
 

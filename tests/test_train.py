@@ -136,6 +136,11 @@ def test_unusable_data_is_refused_before_training(shell, tmp_path, make_texts, w
     assert [path.name for path in tmp_path.iterdir()] == ["bad.jsonl"]
 
 
+@pytest.mark.parametrize("option", ["--alpha nan", "--minutes inf", "--fpr nan"])
+def test_a_number_must_be_finite(shell, option):
+    assert "finite" in shell(f"coco-train {option} -o model", status=2).stderr
+
+
 def test_texts_shared_with_valid_are_refused(shell, place):
     assert "shared" in shell("coco-train train.jsonl --valid train.jsonl -o leaky", cwd=place, status=2).stderr
 
@@ -148,5 +153,10 @@ def test_a_model_is_replaced_only_on_request_and_notes_beside_it_stay(shell, pla
     assert "--overwrite" in shell(command, status=2, **where).stderr
     shell(f"{command} --overwrite --seed 4", **where)
     assert json.loads((tmp_path / "model/coco.json").read_text())["training"]["seed"] == 4
-    assert {path.name for path in (tmp_path / "model").iterdir()} == {"coco.json", "notes.txt", "weights.safetensors"}
+    assert {path.name for path in (tmp_path / "model").iterdir()} == {
+        "coco.json",
+        "notes.txt",
+        "seen.npy",
+        "weights.safetensors",
+    }
     assert len({path.stat().st_mode for path in (tmp_path / "model").iterdir()}) == 1

@@ -2,7 +2,10 @@
 
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import Literal
+
+from coco.errors import RecordError
 
 from .document import Mention
 
@@ -39,3 +42,15 @@ def edges(mentions: Sequence[Mention], inner: str = "all") -> Iterator[Edge]:
                 for earlier in indices:
                     yield earlier, index, "inner"
         in_sentence.setdefault(entity, []).append(index)
+
+
+def all_edges(mentions: Sequence[Mention], inner: str, most: int) -> list[Edge]:
+    """Those of a whole text, which is refused as soon as it has too many."""
+    found = list(islice(edges(mentions, inner), most + 1))
+    if len(found) > most:
+        remedy = "use --inner chain, " if inner == "all" else ""
+        raise RecordError(
+            f"the graph has over {most:,} edges. Raise --max-edges, {remedy}or split the text. "
+            "Scoring needs no graph of the whole text."
+        )
+    return found

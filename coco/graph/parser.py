@@ -3,17 +3,16 @@
 import hashlib
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import islice
 from operator import index
 from typing import Any
 
-from coco.errors import RecordError, UsageError
+from coco.errors import UsageError
 from coco.text import normalise
 from coco.text.normalise import Normalised
 from coco.text.sentences import split_sentences
 
 from .document import Document, place_mentions
-from .edges import edges
+from .edges import all_edges
 from .recognisers import Recogniser, load_recogniser
 from .settings import MAX_EDGES, GraphSettings
 
@@ -44,13 +43,7 @@ class Parser:
 
     def graph(self, document: Document, max_edges: int = MAX_EDGES) -> dict[str, Any]:
         """The `graph` field, with offsets into the text as it came."""
-        found = list(islice(edges(document.mentions, self.settings.inner), max_edges + 1))
-        if len(found) > max_edges:
-            remedy = "use --inner chain, " if self.settings.inner == "all" else ""
-            raise RecordError(
-                f"the graph has over {max_edges:,} edges. Raise --max-edges, {remedy}or split the text. "
-                "Scoring needs no graph of the whole text."
-            )
+        found = all_edges(document.mentions, self.settings.inner, max_edges)
         normalised = document.normalised
         nodes = []
         for mention in document.mentions:

@@ -4,12 +4,11 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
-from itertools import islice
 from typing import Any
 
 from coco.errors import RecordError
 from coco.graph.document import Document
-from coco.graph.edges import edges
+from coco.graph.edges import all_edges
 from coco.graph.parser import VERSIONS, Parser, read_graph
 from coco.graph.settings import MAX_EDGES, GraphSettings
 from coco.stats.definitions import DETAILS_FIELD, FIGURES
@@ -51,9 +50,7 @@ class StatsJob:
 
         def add_stats(record: Record) -> list[Record]:
             document, settings = self._document(record, parser)
-            found = list(islice(edges(document.mentions, settings.inner), self.max_edges + 1))
-            if len(found) > self.max_edges:
-                raise RecordError(f"the graph has over {self.max_edges:,} edges. Raise --max-edges, or split the text.")
+            found = all_edges(document.mentions, settings.inner, self.max_edges)
             shape = geometry([mention.entity for mention in document.mentions], found)
             stats = shape.figures | style_features(document.normalised.text, document.sentences)
             value = group_value(self.fields, record, self.by)
