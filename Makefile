@@ -10,7 +10,7 @@ demo: .venv/installed
 	python examples/demo.py | coco-parse | coco-predict --format table
 
 test: .venv/installed-dev
-	pytest -q -n 2 --dist loadfile
+	pytest -q -n 2 --dist loadfile --no-loadscope-reorder
 
 lint: .venv/installed-dev
 	ruff check .

@@ -24,7 +24,6 @@ PAGE = Path(__file__).parents[1] / "docs" / "results.md"
 
 SEEDS = (0, 1, 2)
 ENCODER = "--layers 2 --frozen-layers 1 --max-tokens 512 --valid-size 40"
-SLOW_KEYS = "--keys-per-step 2 --bank-size 256 --momentum 0.9933"
 OPENAI = "hf:openai-community/roberta-base-openai-detector"
 # Accuracy in CoCo's table 2, in its table 1 with 500 texts (GROVER, GPT-2), and in its table 3.
 ABLATIONS = {
@@ -94,7 +93,7 @@ DETECTION = {
     **{name: Trial("news", f"--method {name} --epochs 4") for name in (*WORDS, *TAGS)},
 }
 ATTRIBUTION = {
-    "coco": Trial("uchendu", f"--method coco --epochs 1 --valid-size 20 {SLOW_KEYS}", valid=40),
+    "coco": Trial("uchendu", "--method coco --epochs 1 --valid-size 20 --centre", valid=40),
     **{name: Trial("uchendu", f"--method {name}") for name in QUICK},
     **{
         name: Trial("uchendu", f"--method {name} --epochs 1 --epoch-size 12000 --valid-size 20", valid=40)
@@ -164,8 +163,8 @@ def tables(done: dict[Trial, Record]) -> Iterator[tuple[str, str]]:
     yield "attacks", table(["method", "unedited", *ATTACKS], rows)
     rows = [[name, *(cells(unbalanced(name, percent), "accuracy")[0] for percent in SHARES)] for name in TABLE_3]
     yield "imbalance", table(["method", *(f"{percent}% human" for percent in SHARES)], rows)
-    names = ("macro_f1", "machines_f1", "pairs_1", "pairs_8", "accuracy", "texts", "train_seconds")
-    headings = ["method", "P3", "P3, machines", "P1, 1:1", "P1, 1:8", "P2", "texts: train / test", "training, s"]
+    names = ("macro_f1", "machines_f1", "pairs_1", "pairs_8", "accuracy", "texts")
+    headings = ["method", "P3", "P3, machines", "P1, 1:1", "P1, 1:8", "P2", "texts: train / test"]
     rows = [[name, *cells(trial, *names), UCHENDU.get(name, "")] for name, trial in ATTRIBUTION.items()]
     yield "uchendu", table([*headings, "paper: P3; P1; P2"], rows)
     yield "gecscore", table(headings, [[name, *cells(trial, *names)] for name, trial in GECSCORE.items()])

@@ -22,6 +22,12 @@ os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PAT
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+def pytest_collection_modifyitems(items):
+    """The files that load torch over and over go first, so that no worker is left alone with one at the end."""
+    slow = ("train", "methods", "generate_models", "readme", "explain", "bundled")
+    items.sort(key=lambda item: item.path.stem.removeprefix("test_") not in slow)
+
+
 def as_jsonl(records):
     return "".join(json.dumps(record) + "\n" for record in records)
 

@@ -13,7 +13,7 @@ from coco.network.batch import Batch
 from coco.network.coherence import AttentionLSTM, Coherence, RelationGCN, SentencePooling, mean_of_members
 from coco.network.contrast import MemoryBank, MomentumEncoder, improved_contrastive_loss, supervised_contrastive_loss
 from coco.network.detector import Detector
-from coco.training.objective import NAMING_WEIGHT, ImprovedContrast, classification_loss, fresh_bank_size
+from coco.training.objective import NAMING_WEIGHT, ImprovedContrast, classification_loss
 from coco.training.settings import Settings
 
 
@@ -151,11 +151,6 @@ def test_equation_8_the_key_encoder_follows_slowly_without_gradients_or_dropout(
     key.follow(0.75)
     keys = key(torch.ones(8, 1))
     assert keys.tolist() == [[1.5]] * 8 and not keys.requires_grad
-
-
-@pytest.mark.parametrize(("steps", "classes", "size"), [(20, 2, 32), (20, 9, 72), (300, 2, 120), (5000, 2, 256)])
-def test_a_short_run_gets_a_bank_that_it_renews_ten_times(steps, classes, size):
-    assert fresh_bank_size(Settings().with_preset(on_cpu=True), steps, classes) == size
 
 
 def test_the_bank_drops_its_oldest_keys():

@@ -148,6 +148,11 @@ def test_each_ablation_has_the_parts_of_table_2(models):
         assert len({(models / name / "weights.safetensors").read_bytes() for name in alike}) == len(alike)
 
 
+def test_few_texts_get_a_centred_loss_and_fresh_keys(models):
+    settings = ModelFolder.open(models / "coco").training
+    assert [settings[name] for name in ("centre", "keys_per_step", "bank_size", "momentum")] == [True, 4, 32, 0.5]
+
+
 def test_a_recogniser_from_a_folder_travels_with_the_model(models, tmp_path):
     copy = ModelFolder.open(models / "coco-coherence").copy_to(tmp_path / "copy")
     whole = coco.load(copy.path).prepare(normalise("We met Alice in Paris."))

@@ -22,7 +22,7 @@ from coco.network.encoder import EncoderSpec, TextEncoder, load_transformer, lon
 from coco.network.hardware import choose_device
 from coco.scoring.folder import ENCODER, RECOGNISER, WEIGHTS, ModelFolder, carried, within
 from coco.text.windows import Tokens
-from coco.training.settings import Settings
+from coco.training.settings import FEW_TEXTS, FEW_TEXTS_CONTRAST, Settings
 
 if TYPE_CHECKING:
     from accelerate import Accelerator
@@ -118,7 +118,7 @@ class Coco(Trained):
         from coco.training.devices import start_accelerator
 
         accelerator, precision = start_accelerator(task.settings, task.checkpoint.with_suffix(".logs"))
-        shape, weights, settings = _starting_point(task, accelerator.device.type == "cpu", cls.reads_labels)
+        shape, weights, settings = _starting_point(task, accelerator.device.type == "cpu", cls)
         torch.manual_seed(settings.seed)
         method = cls(shape, task.corpus.classes, Runtime())
         method.network.load_state_dict(weights, strict=False)
@@ -138,9 +138,13 @@ class Coco(Trained):
                 self.network.fit_standard(batch.to(accelerator.device) for batch in batches)
 
 
-def _starting_point(task: Task, on_cpu: bool, reads_labels: bool) -> tuple[Shape, dict[str, torch.Tensor], Settings]:
+def _starting_point(task: Task, on_cpu: bool, method: type[Coco]) -> tuple[Shape, dict[str, torch.Tensor], Settings]:
     settings, classes = task.settings, task.corpus.classes
     if settings.start_from is None:
+        if settings.preset != "paper" and method.objective in ("in-batch", "dual"):
+            settings = settings.with_defaults({"centre": True})
+        elif settings.preset != "paper" and len(task.corpus.train) <= FEW_TEXTS:
+            settings = settings.with_defaults(FEW_TEXTS_CONTRAST)
         settings = settings.with_preset(on_cpu)
         return Shape.of_settings(settings, classes), {}, settings
 
@@ -152,7 +156,7 @@ def _starting_point(task: Task, on_cpu: bool, reads_labels: bool) -> tuple[Shape
         remedy = f"Add --method {origin.method}" if adaptable else "Only an encoder can be adapted: use --blend"
         raise UsageError(f"--from {settings.start_from} is a model of the method {origin.method}. {remedy}.")
     shape, weights = Shape.of_saved(origin.path, origin.saved), load_file(origin.path / WEIGHTS)
-    if reads_labels and classes != origin.classes:
+    if method.reads_labels and classes != origin.classes:
         raise UsageError(
             f"a {origin.method} model reads its class names, so --from needs the same: {', '.join(origin.classes)}."
         )

@@ -94,7 +94,7 @@ class Trained(Neural):
     def _train(self, task: Task, settings: Settings, accelerator: "Accelerator") -> None:
         """`settings` are the task's, with every default filled in."""
         from coco.training.loop import Loop, Trainee
-        from coco.training.objective import OBJECTIVES, fresh_bank_size
+        from coco.training.objective import OBJECTIVES
         from coco.training.sampling import Sampler
 
         batch_size = settings.batch_size or 1
@@ -110,9 +110,6 @@ class Trained(Neural):
         steps = math.ceil(crops / (batch_size * accelerator.gradient_accumulation_steps))
         if settings.epochs and task.settings.epochs is None:
             settings = replace(settings, epochs=max(settings.epochs, min(MOST_EPOCHS, round(FEWEST_STEPS / steps))))
-        if settings.epochs and settings.bank_size and task.settings.bank_size is None and settings.preset != "paper":
-            size = fresh_bank_size(settings, settings.epochs * steps, len(task.corpus.classes))
-            settings = replace(settings, bank_size=size)
         task.settings = settings
         objective = OBJECTIVES[self.objective](self.network, sampler, self.collate, settings, accelerator)
         trainee = Trainee(self.network, objective, sampler, prepare, self.collate, self.window_tokens, steps)

@@ -17,10 +17,7 @@ from coco.training.sampling import FIRST_KEYS, KEYS, Sampler
 from coco.training.settings import Settings
 
 # How many times over a run the key encoder forgets its past, unless --momentum is given.
-KEY_RENEWALS = 40
-# How many times over a run the bank's keys are all replaced, unless --bank-size is given. Stale keys undo the loss's
-# use in a short run, but a bank too small to have a steady mean does more harm.
-BANK_RENEWALS, FEWEST_KEYS, FEWEST_KEYS_OF_A_CLASS = 10, 32, 8
+KEY_RENEWALS = 10
 # With --detect-first: the weight of telling generators apart, beside 1 for telling them from humans.
 NAMING_WEIGHT = 0.4
 
@@ -33,12 +30,6 @@ def classification_loss(logits: Tensor, labels: Tensor, detect_first: bool) -> T
     sides = torch.stack([logits[:, 0], logits[:, 1:].logsumexp(dim=1)], dim=1)
     detection = cross_entropy(sides, labels.clamp_max(1))
     return detection + NAMING_WEIGHT * (whole - detection)
-
-
-def fresh_bank_size(settings: Settings, steps: int, class_count: int) -> int:
-    """The preset's size, cut down for a run of `steps` steps."""
-    renewed = (settings.keys_per_step or settings.batch_size or 1) * steps // BANK_RENEWALS
-    return min(settings.bank_size or 1, max(renewed, FEWEST_KEYS, FEWEST_KEYS_OF_A_CLASS * class_count))
 
 
 def own_share(accelerator: Accelerator) -> slice:

@@ -23,7 +23,7 @@ _GPU: dict[str, Any] = {
     "head_learning_rate": 1e-3,
     "schedule": "linear",
     "momentum": None,
-    "centre": True,
+    "centre": False,
     "epochs": 8,
     "epoch_size": 0,
     "valid_size": 0,
@@ -37,7 +37,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "dropout": False,
         "max_tokens": 192,
         "batch_size": 8,
-        "keys_per_step": 4,
+        "keys_per_step": 2,
         "bank_size": 256,
         "learning_rate": 1e-3,
         "head_learning_rate": 3e-4,
@@ -56,10 +56,13 @@ PRESETS: dict[str, dict[str, Any]] = {
         "head_learning_rate": 1e-5,
         "schedule": "constant",
         "momentum": 0.999,
-        "centre": False,
         "epochs": 20,
     },
 }
+
+# With so few texts, a contrastive loss that bites helps, if its keys are fresh. With more, it only slows learning.
+FEW_TEXTS = 200
+FEW_TEXTS_CONTRAST = {"centre": True, "keys_per_step": 4, "bank_size": 32, "momentum": 0.5}
 
 # For the networks that learn their word vectors from nothing. `paper` is table 9 of the attribution paper.
 _WORDS: dict[str, Any] = {
