@@ -24,7 +24,7 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 def pytest_collection_modifyitems(items):
     """The files that load torch over and over go first, so that no worker is left alone with one at the end."""
-    slow = ("train", "methods", "generate_models", "readme", "explain", "bundled")
+    slow = ("train", "methods", "models", "readme", "explain", "bundled")
     items.sort(key=lambda item: item.path.stem.removeprefix("test_") not in slow)
 
 

@@ -9,7 +9,7 @@ import coco
 from coco.graph.parser import read_graph
 from coco.text.normalise import normalise
 
-FORMATS = sorted(Path(__file__).with_name("stored").iterdir())
+FORMATS = sorted(Path(__file__).parent.glob("format-*"))
 
 
 @pytest.mark.parametrize("stored", FORMATS, ids=lambda path: path.name)

@@ -10,7 +10,7 @@ import pytest
 
 pytestmark = pytest.mark.skipif(not shutil.which("jq"), reason="needs jq")
 
-PAGE = (Path(__file__).parent.parent / "docs/datasets.md").read_text()
+PAGE = (Path(__file__).parents[2] / "docs/datasets.md").read_text()
 TEXTS = [
     f'On {day} the ferry left Oban late, and the purser said, "Nobody is to blame but the tide."\n'
     "We sat on the upper deck with cold tea and watched the islands go by, one after another, until the rain came."

@@ -17,7 +17,7 @@ import pytest
 import coco
 from coco.text.perturb import perturb
 
-ROOT = Path(__file__).parent.parent
+ROOT = Path(__file__).parents[2]
 MACHINE = json.loads((ROOT / "examples/machine.jsonl").read_text().splitlines()[0])["text"]
 HUMAN = " ".join(topics["objects"].split()[5:260])
 GERMAN = (

@@ -17,7 +17,7 @@ from pathlib import Path
 import pytest
 from coco_cli.main import NAMES
 
-ROOT = Path(__file__).parent.parent
+ROOT = Path(__file__).parents[2]
 COMPLETIONS = ROOT / "completions"
 TYPED_AND_COMPLETED = [
     ("coco-parse --str", "--strict"),

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 FAST = "coco-predict -m fast"
-DOCS = Path(__file__).parent.parent / "docs"
+DOCS = Path(__file__).parents[2] / "docs"
 ESSAY = (
     'The ferry left Oban {} minutes late, and the purser said, "Nobody is to blame but the tide."\n\n'
     "We sat on the upper deck with cold tea and watched the islands go by, one after another, until the rain came."

@@ -14,7 +14,7 @@ from safetensors.numpy import load_file
 
 import coco
 
-ROOT = Path(__file__).parent.parent
+ROOT = Path(__file__).parents[2]
 ONE_THREAD = {"OMP_NUM_THREADS": "1"}
 
 
