@@ -10,8 +10,8 @@ from typing import Any
 
 import click
 
-from coco.stream.entry import ERROR_FIELD
 from coco.stream.fields import MAX_CHARS, Fields
+from coco.stream.items import ERROR_FIELD
 from coco.stream.sink import OUTPUT_FORMATS, Sink
 from coco.stream.source import INPUT_FORMATS, MAX_LINE_BYTES, Source
 

@@ -11,9 +11,9 @@ from coco.evaluation.shortcuts import surface_marks
 from coco.evaluation.splits import fingerprint
 from coco.stats.grouping import group_value
 from coco.stream.codec import decode, encode
-from coco.stream.entry import Entry
 from coco.stream.faults import Tally
 from coco.stream.fields import Fields, Label, Record, locate
+from coco.stream.items import DecodedItem
 from coco.stream.source import Source
 from coco.text.checks import count_words
 from coco.text.normalise import normalise
@@ -33,7 +33,7 @@ class Text(NamedTuple):
 
 
 @dataclass
-class Corpus:
+class SpooledCorpus:
     """A label or generator may be missing unless `needs_label` or `needs_generator` says otherwise."""
 
     fields: Fields
@@ -46,28 +46,28 @@ class Corpus:
     bad: list[int] = field(default_factory=list)
 
     def read(self, source: Source, tally: Tally) -> None:
-        self.texts += tally.sift(self._entries(source), self._take, strict=source.strict)
+        self.texts += tally.sift(self._items(source), self._take, strict=source.strict)
 
     def record(self, offset: int) -> Record:
         self.spool.seek(offset)
         return decode(self.spool.readline()[:-1])
 
-    def _entries(self, source: Source) -> Iterator[Entry]:
-        for entry in source.read(COMMAND):
-            if entry.failed:
-                self.bad.append(self._store(entry.record))
-            yield entry
+    def _items(self, source: Source) -> Iterator[DecodedItem]:
+        for item in source.read(COMMAND):
+            if item.failed:
+                self.bad.append(self._store(item.record))
+            yield item
 
     def _store(self, record: Record) -> int:
         offset = self.spool.tell()
         self.spool.write(encode(record) + b"\n")
         return offset
 
-    def _take(self, entry: Entry) -> Text:
+    def _take(self, item: DecodedItem) -> Text:
         try:
-            return self._describe(entry.record)
+            return self._describe(item.record)
         except RecordError as error:
-            self.bad.append(self._store(entry.failing(COMMAND, error).record))
+            self.bad.append(self._store(item.failing(COMMAND, error).record))
             raise
 
     def _describe(self, record: Record) -> Text:

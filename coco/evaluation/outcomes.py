@@ -14,16 +14,16 @@ from coco.evaluation.class_map import ClassMap
 from coco.labels import UNCERTAIN, UNKNOWN
 from coco.stats.grouping import group_value
 from coco.stream.codec import Misread, spell
-from coco.stream.entry import Entry
 from coco.stream.faults import Tally
 from coco.stream.fields import Fields, Record
+from coco.stream.items import DecodedItem
 from coco.stream.source import Source
 
-Task = Literal["detection", "attribution", "pairs"]
+ResultKind = Literal["detection", "attribution", "pairs"]
 
 # The positive class comes last.
-BINARY_CLASSES: dict[Task, tuple[str, str]] = {"detection": ("human", "machine"), "pairs": ("different", "same")}
-_ANSWER_KEYS: dict[Task, str] = {"detection": "label", "attribution": "generator", "pairs": "same"}
+BINARY_CLASSES: dict[ResultKind, tuple[str, str]] = {"detection": ("human", "machine"), "pairs": ("different", "same")}
+_ANSWER_KEYS: dict[ResultKind, str] = {"detection": "label", "attribution": "generator", "pairs": "same"}
 _TRUTH_VALUES = {"true": "same", "1": "same", "1.0": "same", "false": "different", "0": "different", "0.0": "different"}
 _SUM_TOLERANCE = 1e-6
 _MAX_NAMES_SHOWN = 12
@@ -46,7 +46,7 @@ class Outcomes:
     by: str | None = None
     result_field: str | None = None
     class_map: ClassMap | None = None
-    task: Task | None = None
+    task: ResultKind | None = None
     groups: dict[str | None, list[Outcome]] = field(default_factory=dict)
     errors: Counter[str | None] = field(default_factory=Counter)
     models: set[str] = field(default_factory=set)
@@ -57,8 +57,8 @@ class Outcomes:
 
     def read(self, source: Source, tally: Tally) -> None:
         """Take in every record, and refuse what would give figures without a meaning."""
-        entries = map(self._presume_bad, source.read("coco-eval"))
-        for value in tally.sift(entries, lambda entry: self._add(entry.record), strict=source.strict):
+        items = map(self._presume_bad, source.read("coco-eval"))
+        for value in tally.sift(items, lambda item: self._add(item.record), strict=source.strict):
             self.errors[value] -= 1
         if self.task is None:
             raise UsageError(
@@ -71,13 +71,13 @@ class Outcomes:
         if self.task == "attribution":
             self._check_classes()
 
-    def _presume_bad(self, entry: Entry) -> Entry:
+    def _presume_bad(self, item: DecodedItem) -> DecodedItem:
         """The tally hands back only the good records, so each counts as an error of its group until then."""
         try:
-            self.errors[group_value(self.fields, entry.record, self.by)] += 1
+            self.errors[group_value(self.fields, item.record, self.by)] += 1
         except RecordError:
             self.errors[None] += 1
-        return entry
+        return item
 
     def _add(self, record: Record) -> str | None:
         name = self.result_field or self._choose_field(record)
@@ -130,7 +130,7 @@ class Outcomes:
             "or name the field that it wrote with --result-field."
         )
 
-    def _task_of(self, record: Record, name: str) -> Task | None:
+    def _task_of(self, record: Record, name: str) -> ResultKind | None:
         """Asking by dotted name also finds the columns that --format csv makes of a result."""
         answers = {task: self.fields.get(record, f"{name}.{key}") for task, key in _ANSWER_KEYS.items()}
         return next((task for task, answer in answers.items() if answer not in (None, "")), None)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from coco.errors import UsageError
 from coco.evaluation.class_map import ClassMap
-from coco.evaluation.corpus import Corpus, Text
+from coco.evaluation.corpus import SpooledCorpus, Text
 from coco.evaluation.pairs import sample_pairs
 from coco.evaluation.sampling import LENGTH_TOLERANCE, match_lengths, sample_training
 from coco.evaluation.shortcuts import REMEDIES, find_shortcuts
@@ -58,7 +58,7 @@ def split_corpus(
     check_apart(source, files.values())
     with tempfile.TemporaryFile() as spool:
         needs_label = settings.match_lengths or settings.human_share is not None
-        corpus = Corpus(source.fields, spool, settings.stratify, settings.class_map, needs_label, settings.pairs)
+        corpus = SpooledCorpus(source.fields, spool, settings.stratify, settings.class_map, needs_label, settings.pairs)
         corpus.read(source, tally)
         left_out: Counter[str] = Counter()
         parts = _divide(corpus.texts, settings, left_out)
@@ -169,7 +169,7 @@ def _pair(parts: Parts, settings: SplitSettings) -> Pairs:
     return pairs
 
 
-def _records(corpus: Corpus, texts: Sequence[Text], part: str) -> Iterator[Record]:
+def _records(corpus: SpooledCorpus, texts: Sequence[Text], part: str) -> Iterator[Record]:
     renamed = 0
     for text in texts:
         record = corpus.record(text.offset)
@@ -182,7 +182,7 @@ def _records(corpus: Corpus, texts: Sequence[Text], part: str) -> Iterator[Recor
         log.warning("%s records of %s had another value in their split field; it now says %s.", renamed, part, part)
 
 
-def _pair_records(corpus: Corpus, pairs: Sequence[tuple[Text, Text]]) -> Iterator[Record]:
+def _pair_records(corpus: SpooledCorpus, pairs: Sequence[tuple[Text, Text]]) -> Iterator[Record]:
     for a, b in pairs:
         first, second = corpus.record(a.offset), corpus.record(b.offset)
         ids = {"id_a": corpus.fields.get(first, "id"), "id_b": corpus.fields.get(second, "id")}

@@ -6,8 +6,8 @@ from typing import Any, ClassVar
 
 from ..errors import RecordError
 from ..stream.codec import spell
-from ..stream.entry import with_error
 from ..stream.fields import Fields, Record
+from ..stream.items import with_error
 from ..stream.job import Transform, Worker, each_record
 from ..text.perturb import DEFAULT_RATE, EDITS, perturb
 from .models import Models

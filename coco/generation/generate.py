@@ -7,8 +7,8 @@ from typing import Any, ClassVar
 
 from ..errors import RecordError
 from ..stream.codec import spell
-from ..stream.entry import with_error
 from ..stream.fields import Fields, Record
+from ..stream.items import with_error
 from ..stream.job import Transform, Worker, each_record
 from .backend import Backend, Usage, digest
 from .models import Models

@@ -4,14 +4,14 @@ import threading
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from coco.stream.entry import Item
+from coco.stream.items import Item
 
 MAX_BATCH_BYTES = 4 * 2**20
 PAUSE_SECONDS = 0.2
 
 
 @dataclass
-class Batch:
+class ItemBatch:
     """`last` marks the end of a file, when each file has an output of its own."""
 
     items: list[Item] = field(default_factory=list)
@@ -26,22 +26,22 @@ class Batch:
         return len(self.items) >= batch_size or self.size >= MAX_BATCH_BYTES
 
 
-def batches(items: Iterable[Item], batch_size: int) -> Iterator[Batch]:
+def batches(items: Iterable[Item], batch_size: int) -> Iterator[ItemBatch]:
     """Always ends with a batch marked `last`, which may be empty."""
-    batch = Batch()
+    batch = ItemBatch()
     for item in items:
         batch.add(item)
         if batch.is_full(batch_size):
             yield batch
-            batch = Batch()
+            batch = ItemBatch()
     batch.last = True
     yield batch
 
 
-def timely_batches(items: Iterable[Item], batch_size: int) -> Iterator[Batch]:
+def timely_batches(items: Iterable[Item], batch_size: int) -> Iterator[ItemBatch]:
     """Like `batches`, but a part-filled batch is given up after a short wait. A thread does the reading."""
     changed = threading.Condition()
-    batch = Batch()
+    batch = ItemBatch()
     failure: Exception | None = None
 
     def fill() -> None:
@@ -64,7 +64,7 @@ def timely_batches(items: Iterable[Item], batch_size: int) -> Iterator[Batch]:
         with changed:
             changed.wait_for(lambda: batch.items or batch.last)  # noqa: B023 (the current batch is meant)
             changed.wait_for(lambda: batch.is_full(batch_size) or batch.last, PAUSE_SECONDS)  # noqa: B023
-            ready, batch = batch, Batch()
+            ready, batch = batch, ItemBatch()
             changed.notify()
         if ready.last and failure:
             raise failure

@@ -9,7 +9,7 @@ from coco.stream.codec import Record
 from coco.stream.delivery import deliver, probe
 from coco.stream.faults import Tally
 from coco.stream.job import Worker
-from coco.stream.mirror import Mirror, Task
+from coco.stream.mirror import FileTask, Mirror
 from coco.stream.process import Plan, Process, Result
 from coco.stream.workers import portable
 
@@ -21,7 +21,7 @@ _turn = threading.Lock()
 
 
 def run_on_cluster(
-    address: str, plan: Plan, tasks: Sequence[Task], tally: Tally, notify: Callable[[Result], None]
+    address: str, plan: Plan, tasks: Sequence[FileTask], tally: Tally, notify: Callable[[Result], None]
 ) -> None:
     try:
         from distributed import Client, KilledWorker, as_completed
@@ -55,7 +55,7 @@ def run_on_cluster(
             notify(Result(counted.read))
 
 
-def _run_task(plan: Plan, settings: Record, task: Task, doubtful: bool) -> Tally:
+def _run_task(plan: Plan, settings: Record, task: FileTask, doubtful: bool) -> Tally:
     """Runs in a worker."""
     assert plan.layout
     with _turn:

@@ -5,18 +5,18 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Protocol, Self
 
-from coco.stream.batches import Batch
-from coco.stream.entry import Fault
+from coco.stream.batches import ItemBatch
 from coco.stream.faults import PROBE_BYTES, PROBE_RECORDS, Tally, nothing_fits
 from coco.stream.formats import Layout
+from coco.stream.items import Fault
 from coco.stream.outputs import packed, uninterrupted, write_all, write_standard_output
 from coco.stream.process import Result
 
-Done = tuple[Batch, Result]
+Done = tuple[ItemBatch, Result]
 
 
 class Output(Protocol):
-    def write(self, batch: Batch, result: Result) -> None: ...
+    def write(self, batch: ItemBatch, result: Result) -> None: ...
 
     def finish(self) -> None: ...
 
@@ -36,7 +36,7 @@ class Stream:
         if self._file:
             self._file.close()
 
-    def write(self, batch: Batch, result: Result) -> None:
+    def write(self, batch: ItemBatch, result: Result) -> None:
         if self._writer:
             self._send(self._writer.write(result.rows))
 

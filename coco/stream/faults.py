@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 from coco.errors import CocoError, RecordError, UsageError
-from coco.stream.entry import Entry, Fault
+from coco.stream.items import DecodedItem, Fault
 
 T = TypeVar("T")
 
@@ -44,17 +44,19 @@ class Tally:
             self._shown[fault.kind] = fault
             log.warning("%s", fault.message)
 
-    def sift(self, entries: Iterable[Entry], convert: Callable[[Entry], T], *, strict: bool = False) -> Iterator[T]:
-        """`convert` of each good entry. The bad ones, and those for which it raises RecordError, are counted."""
+    def sift(
+        self, items: Iterable[DecodedItem], convert: Callable[[DecodedItem], T], *, strict: bool = False
+    ) -> Iterator[T]:
+        """`convert` of each good item. The bad ones, and those for which it raises RecordError, are counted."""
         doubts: list[Fault] | None = None if strict else []
-        for entry in entries:
+        for item in items:
             self.read += 1
-            fault = entry.fault
+            fault = item.fault
             if fault is None:
                 try:
-                    value = convert(entry)
+                    value = convert(item)
                 except RecordError as error:
-                    fault = Fault.of(entry.where, error)
+                    fault = Fault.of(item.where, error)
             if doubts is not None:
                 if fault and fault.misread:
                     doubts.append(fault)

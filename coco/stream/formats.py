@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from coco.stream.codec import Record, encode, spell
-from coco.stream.entry import ERROR_FIELD, Fault
 from coco.stream.faults import PROBE_RECORDS
 from coco.stream.fields import Fields, locate
+from coco.stream.items import ERROR_FIELD, Fault
 from coco.stream.terminal import printable
 
 OTHER_FIELDS = "other_fields"

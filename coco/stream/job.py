@@ -9,7 +9,7 @@ from coco.errors import RecordError
 from coco.stream.codec import Record
 
 # For each good input record, in order: its output records, or its error. Input records may be changed in place.
-# An output record that has `coco_error` (see `entry.with_error`) counts as bad. Raising CocoError ends the run.
+# An output record that has `coco_error` (see `items.with_error`) counts as bad. Raising CocoError ends the run.
 Transform = Callable[[Sequence[Record]], Sequence[list[Record] | RecordError]]
 
 

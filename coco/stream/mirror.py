@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from coco.errors import CocoError, UsageError
-from coco.stream.batches import Batch, batches
+from coco.stream.batches import ItemBatch, batches
 from coco.stream.codec import Record
 from coco.stream.compression import split_suffixes
 from coco.stream.formats import Layout
@@ -19,7 +19,7 @@ from coco.stream.source import FORMAT_OF_SUFFIX
 
 
 @dataclass(frozen=True)
-class Task:
+class FileTask:
     """`stamp` is the input's size and time of change, taken before it is read."""
 
     input: Input
@@ -33,12 +33,12 @@ class Task:
             return None
         return note if self.output.is_file() and self.output.stat().st_size == note.size else None
 
-    def batches(self, plan: Plan) -> Iterator[Batch]:
+    def batches(self, plan: Plan) -> Iterator[ItemBatch]:
         return batches(plan.source.items(self.input), plan.job.batch_size)
 
 
-def plan_tasks(inputs: Iterable[Input], folder: Path, layout: Layout) -> list[Task]:
-    tasks: dict[Path, Task] = {}
+def plan_tasks(inputs: Iterable[Input], folder: Path, layout: Layout) -> list[FileTask]:
+    tasks: dict[Path, FileTask] = {}
     for file in inputs:
         assert file.path
         stem, suffix, packing = split_suffixes(file.relative)
@@ -51,7 +51,7 @@ def plan_tasks(inputs: Iterable[Input], folder: Path, layout: Layout) -> list[Ta
                 f"{tasks[output].input.name} and {file.name} would both be written to {output}. "
                 "Rename one, or name the folder that holds both."
             )
-        tasks[output] = Task(file, output, _stamp(file.path))
+        tasks[output] = FileTask(file, output, _stamp(file.path))
     return list(tasks.values())
 
 
@@ -66,7 +66,7 @@ def _stamp(path: Path) -> str:
 class Mirror:
     """Writes the batches of `tasks`, which come in order. With `wait`, it waits for a file that another run holds."""
 
-    def __init__(self, tasks: Sequence[Task], layout: Layout, settings: Record, *, wait: bool = False) -> None:
+    def __init__(self, tasks: Sequence[FileTask], layout: Layout, settings: Record, *, wait: bool = False) -> None:
         self._tasks, self._layout, self._settings, self._wait = iter(tasks), layout, settings, wait
         self._descriptor: int | None = None
 
@@ -78,7 +78,7 @@ class Mirror:
             self._partial.unlink(missing_ok=True)
             os.close(self._descriptor)
 
-    def write(self, batch: Batch, result: Result) -> None:
+    def write(self, batch: ItemBatch, result: Result) -> None:
         try:
             descriptor = self._begin() if self._descriptor is None else self._descriptor
             self._note.read += result.read

@@ -8,11 +8,11 @@ import orjson
 
 from coco import __version__
 from coco.errors import RecordError
-from coco.stream.batches import Batch
+from coco.stream.batches import ItemBatch
 from coco.stream.codec import Record
-from coco.stream.entry import ERROR_FIELD, Entry, Fault
 from coco.stream.fields import locate
 from coco.stream.formats import Layout, name_of
+from coco.stream.items import DecodedItem, Fault
 from coco.stream.job import Job, Transform, Worker
 from coco.stream.source import Source
 
@@ -30,7 +30,7 @@ class Result:
     observed: list[Record] = field(default_factory=list)
 
 
-Process = Callable[[Batch], Result]
+Process = Callable[[ItemBatch], Result]
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ class Plan:
         transform = self.job.start(worker)
         return lambda batch: self._process(transform, batch)
 
-    def _process(self, transform: Transform, batch: Batch) -> Result:
+    def _process(self, transform: Transform, batch: ItemBatch) -> Result:
         result = Result()
         for outputs in self._outputs(transform, batch):
             faults = [output.fault for output in outputs if output.fault]
@@ -80,28 +80,25 @@ class Plan:
                     result.rows.append(row)
         return result
 
-    def _outputs(self, transform: Transform, batch: Batch) -> Iterator[list[Entry]]:
-        """For each item, the entries that come out for it."""
-        entries = []
-        for item in batch.items:
-            entries.append(Entry.of(item, self.job.command))
-            if self.source.strict and entries[-1].failed:
+    def _outputs(self, transform: Transform, batch: ItemBatch) -> Iterator[list[DecodedItem]]:
+        """For each item, what comes out for it."""
+        decoded = []
+        for raw in batch.items:
+            decoded.append(DecodedItem.of(raw, self.job.command))
+            if self.source.strict and decoded[-1].failed:
                 break
-        good = [entry.record for entry in entries if not entry.failed]
+        good = [item.record for item in decoded if not item.failed]
         if into := getattr(self.job, "into", None):
             for record in good:
                 _drop_columns(record, into)
         answers = iter(transform(good) if good else ())
-        for entry in entries:
-            if entry.failed:
-                yield [entry]
+        for item in decoded:
+            if item.failed:
+                yield [item]
             elif isinstance(answer := next(answers), RecordError):
-                yield [entry.failing(self.job.command, answer)]
+                yield [item.failing(self.job.command, answer)]
             else:
-                yield [
-                    Entry(record, entry.where, Fault.held_by(record) if record.get(ERROR_FIELD) else None)
-                    for record in answer
-                ]
+                yield [DecodedItem.holding(record, item.where) for record in answer]
 
 
 def _drop_columns(record: Record, field: str) -> None:
@@ -110,6 +107,6 @@ def _drop_columns(record: Record, field: str) -> None:
         del record[name]
 
 
-def _only(entry: Entry, names: tuple[str, ...]) -> Record:
-    found = {name: place[0][place[1]] for name in names if (place := locate(entry.record, name))}
-    return found | {NAME_FIELD: name_of(entry.record, entry.where)} if NAME_FIELD in names else found
+def _only(item: DecodedItem, names: tuple[str, ...]) -> Record:
+    found = {name: place[0][place[1]] for name in names if (place := locate(item.record, name))}
+    return found | {NAME_FIELD: name_of(item.record, item.where)} if NAME_FIELD in names else found

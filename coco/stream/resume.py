@@ -16,10 +16,10 @@ from pathlib import Path
 from typing import Any, Self
 
 from coco.errors import CocoError, UsageError
-from coco.stream.batches import Batch
+from coco.stream.batches import ItemBatch
 from coco.stream.codec import Record, encode, spell
-from coco.stream.entry import Item
 from coco.stream.formats import Layout
+from coco.stream.items import Item
 from coco.stream.notes import Note
 from coco.stream.outputs import open_locked, packed, uninterrupted, write_all
 from coco.stream.process import Result
@@ -83,7 +83,7 @@ class ResumableFile:
         if self.note.read:
             log.info("resuming %s after %s records.", self._name, f"{self.note.read:,}")
 
-    def write(self, batch: Batch, result: Result) -> None:
+    def write(self, batch: ItemBatch, result: Result) -> None:
         self._digest_items(batch.items[: result.read])
         self.note.read += result.read
         self.note.bad += len(result.faults)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import TypeVar
 
-from coco.stream.batches import Batch, batches, timely_batches
+from coco.stream.batches import ItemBatch, batches, timely_batches
 from coco.stream.delivery import Output, Stream, deliver, probe
 from coco.stream.faults import Tally
 from coco.stream.guards import check_apart, check_options, is_stream
@@ -65,7 +65,7 @@ def _run_by_file(plan: Plan, sink: Sink, tally: Tally, notify: Notify) -> None:
             _work(plan, sink, (batch for task in undone for batch in task.batches(plan)), mirror, tally, notify)
 
 
-def _work(plan: Plan, sink: Sink, pending: Iterable[Batch], output: Output, tally: Tally, notify: Notify) -> None:
+def _work(plan: Plan, sink: Sink, pending: Iterable[ItemBatch], output: Output, tally: Tally, notify: Notify) -> None:
     with workers(plan, sink.jobs) as work:
         results = work(pending)
         deliver(results if tally.read else probe(results), output, tally, notify, strict=plan.source.strict)

@@ -9,11 +9,9 @@ from pathlib import Path
 
 from coco.errors import RecordError
 from coco.stream.compression import split_suffixes
-from coco.stream.entry import Entry, Item
 from coco.stream.fields import Fields
 from coco.stream.inputs import STANDARD_INPUT, Input, find_inputs
-
-__all__ = ["INPUT_FORMATS", "MAX_LINE_BYTES", "Entry", "Source"]
+from coco.stream.items import DecodedItem, Item
 
 MAX_LINE_BYTES = 64 * 2**20
 INPUT_FORMATS = ("jsonl", "json", "csv", "tsv", "parquet", "text", "lines", "docx", "pdf")
@@ -43,11 +41,11 @@ class Source:
     def with_paths(self, paths: Iterable[str | Path]) -> "Source":
         return replace(self, paths=tuple(paths))
 
-    def read(self, command: str) -> Iterator[Entry]:
+    def read(self, command: str) -> Iterator[DecodedItem]:
         """Every record, good or bad, in order. `Tally.sift` counts the bad ones and applies `strict`."""
         for file in self.inputs():
             for item in self.items(file):
-                yield Entry.of(item, command)
+                yield DecodedItem.of(item, command)
 
     def inputs(self, *, quietly: bool = False) -> Iterator[Input]:
         return find_inputs(self.paths, quietly)

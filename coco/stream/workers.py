@@ -9,14 +9,14 @@ from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
 from coco.errors import CocoError
-from coco.stream.batches import Batch
+from coco.stream.batches import ItemBatch
 from coco.stream.job import Worker
 from coco.stream.process import Plan, Result
 
 if TYPE_CHECKING:
     from multiprocessing.connection import Connection
 
-Run = Callable[[Iterable[Batch]], Iterator[tuple[Batch, Result]]]
+Run = Callable[[Iterable[ItemBatch]], Iterator[tuple[ItemBatch, Result]]]
 
 # Batches under way for each worker. More than one, so that a slow batch does not leave the other workers idle.
 BACKLOG = 3
@@ -63,17 +63,17 @@ def workers(plan: Plan, count: int) -> Iterator[Run]:
             child.join()
 
 
-def _in_order(pipes: list["Connection"], batches: Iterable[Batch]) -> Iterator[tuple[Batch, Result]]:
+def _in_order(pipes: list["Connection"], batches: Iterable[ItemBatch]) -> Iterator[tuple[ItemBatch, Result]]:
     """A thread reads ahead, so that finished batches are written while the input pauses."""
     from concurrent.futures import Future
 
-    waiting: queue.SimpleQueue[tuple[Batch, Future[Result]] | None] = queue.SimpleQueue()
-    ordered: queue.Queue[tuple[Batch, Future[Result]] | Exception | None] = queue.Queue(BACKLOG * len(pipes))
+    waiting: queue.SimpleQueue[tuple[ItemBatch, Future[Result]] | None] = queue.SimpleQueue()
+    ordered: queue.Queue[tuple[ItemBatch, Future[Result]] | Exception | None] = queue.Queue(BACKLOG * len(pipes))
 
     def feed() -> None:
         try:
             for batch in batches:
-                task: tuple[Batch, Future[Result]] = (batch, Future())
+                task: tuple[ItemBatch, Future[Result]] = (batch, Future())
                 ordered.put(task)
                 waiting.put(task)
             ordered.put(None)

@@ -16,9 +16,9 @@ from coco.evaluation.class_map import ClassMap
 from coco.evaluation.splits import fingerprint, split_indices
 from coco.graph.settings import RULES
 from coco.labels import HUMAN
-from coco.stream.entry import Entry
 from coco.stream.faults import Tally
 from coco.stream.fields import Fields, Record
+from coco.stream.items import DecodedItem
 from coco.stream.source import Source
 from coco.text.normalise import Normalised, normalise
 from coco.training.settings import Settings
@@ -90,7 +90,7 @@ def read_human_texts(source: Source, tally: Tally, command: str) -> list[Normali
     """Texts to calibrate on. A record without a label is taken to be human; one labelled machine is left out."""
     fields = source.fields
 
-    def convert(entry: Entry) -> Normalised | None:
+    def convert(entry: DecodedItem) -> Normalised | None:
         labelled = fields.get(entry.record, fields.label_field) not in (None, "")
         return None if labelled and fields.label(entry.record) != HUMAN else readable_text(fields, entry.record)
 
@@ -144,7 +144,7 @@ def _examples(source: Source, settings: Settings, tally: Tally) -> Iterator[Exam
             name = HUMAN
         return class_map.map(name) if class_map else name
 
-    def convert(entry: Entry) -> Example | None:
+    def convert(entry: DecodedItem) -> Example | None:
         record = entry.record
         if any(str(fields.get(record, name, "")) == value for name, value in exclusions):
             return None

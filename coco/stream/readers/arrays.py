@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 
 from coco.errors import RecordError
-from coco.stream.entry import MAX_RAW_BYTES, Item
+from coco.stream.items import MAX_RAW_BYTES, Item
 from coco.stream.readers.jsonl import read_jsonl
 from coco.stream.readers.lines import Gatherer, Overlong, too_long
 

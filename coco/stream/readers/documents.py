@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 
 from coco.errors import RecordError
 from coco.stream.codec import WrongEncoding
-from coco.stream.entry import Item
+from coco.stream.items import Item
 from coco.stream.readers import import_extra
 from coco.stream.readers.lines import Overlong, split_lines, too_long, with_line_feeds
 

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 import orjson
 
 from coco.stream.codec import Misread, WrongEncoding
-from coco.stream.entry import Item
 from coco.stream.faults import PROBE_BYTES, PROBE_RECORDS
+from coco.stream.items import Item
 from coco.stream.readers.lines import Overlong, split_lines, too_long
 
 _RECORD_START = re.compile(rb'\s*(\{\s*("|\}|$)|\[\[\[)')

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from coco.errors import RecordError
-from coco.stream.entry import MAX_RAW_BYTES
+from coco.stream.items import MAX_RAW_BYTES
 
 
 class Overlong(bytes):

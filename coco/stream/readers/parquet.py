@@ -10,8 +10,8 @@ from typing import Any
 
 from coco.errors import RecordError
 from coco.stream.codec import ExactNumber
-from coco.stream.entry import Item
 from coco.stream.inputs import Input
+from coco.stream.items import Item
 from coco.stream.readers import import_extra
 
 BATCH_ROWS = 256

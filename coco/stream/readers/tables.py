@@ -8,7 +8,7 @@ from itertools import chain
 
 from coco.errors import RecordError
 from coco.stream.codec import Misread, WrongEncoding
-from coco.stream.entry import Item
+from coco.stream.items import Item
 from coco.stream.readers.lines import Gatherer, too_long
 
 MAX_TITLE_LINES = 20

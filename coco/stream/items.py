@@ -1,4 +1,4 @@
-"""A record on its way in: first an `Item`, as a reader found it, and then a decoded `Entry`."""
+"""A record on its way in: first an `Item`, as a reader found it, and then a `DecodedItem`."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -40,7 +40,7 @@ class Fault:
 
 
 @dataclass(frozen=True)
-class Entry:
+class DecodedItem:
     record: Record
     where: str
     fault: Fault | None = None
@@ -50,24 +50,28 @@ class Entry:
         return self.fault is not None
 
     @classmethod
-    def of(cls, item: Item, command: str) -> "Entry":
+    def holding(cls, record: Record, where: str) -> "DecodedItem":
+        return cls(record, where, Fault.held_by(record) if record.get(ERROR_FIELD) else None)
+
+    @classmethod
+    def of(cls, item: Item, command: str) -> "DecodedItem":
         where, content, error = item.where, item.content, item.error
         if error is None:
             try:
                 record = decode(content) if isinstance(content, bytes) else content
-                return cls(record, where, Fault.held_by(record) if record.get(ERROR_FIELD) else None)
+                return cls.holding(record, where)
             except RecordError as caught:
                 error = caught
         if not isinstance(content, bytes):
             return cls(content, where).failing(command, error)
-        entry = cls({}, where).failing(command, error)
+        failed = cls({}, where).failing(command, error)
         raw = content[:MAX_RAW_BYTES].decode(errors="backslashreplace")
-        entry.record[ERROR_FIELD]["raw"] = raw.encode()[:MAX_RAW_BYTES].decode(errors="ignore")
-        return entry
+        failed.record[ERROR_FIELD]["raw"] = raw.encode()[:MAX_RAW_BYTES].decode(errors="ignore")
+        return failed
 
-    def failing(self, command: str, error: RecordError) -> "Entry":
+    def failing(self, command: str, error: RecordError) -> "DecodedItem":
         fault = Fault.of(self.where, error)
-        return Entry(with_error(self.record, command, fault.message), self.where, fault)
+        return DecodedItem(with_error(self.record, command, fault.message), self.where, fault)
 
 
 def with_error(record: Record, command: str, message: str) -> Record:
