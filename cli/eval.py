@@ -86,7 +86,7 @@ def main(
     """
     from coco.evaluation.class_map import ClassMap
     from coco.evaluation.outcomes import Outcomes
-    from coco.stats.canvas import check_plot_path
+    from coco.stream.canvas import check_plot_path
     from coco.stream.guards import check_late_outputs
 
     if plot:
@@ -121,7 +121,7 @@ def _tables(report: Record) -> Iterator[Table]:
 
 
 def _by_table(found: list[Record], by: str) -> Table:
-    from coco.stats.grouping import shown
+    from coco.stream.grouping import shown
 
     names = [name for name in _HEADLINES if any(report.get(name) is not None for report in found)]
     names = [name for name in names if name not in ("errors", "uncertain") or any(report[name] for report in found)]

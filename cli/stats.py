@@ -9,8 +9,8 @@ from click.core import ParameterSource
 
 from coco.errors import UsageError
 from coco.stats.definitions import DETAILS_FIELD, FIGURES, GEOMETRY, STYLE, SUMMARY
-from coco.stats.grouping import shown
 from coco.stream.fields import Record
+from coco.stream.grouping import shown
 from coco.stream.sink import Sink
 from coco.stream.source import Source
 
@@ -77,10 +77,10 @@ def main(
         raise UsageError("--by needs --summary or --plot.")
     if plot and (sink.resume or sink.folder):
         raise UsageError("a plot is made from the whole input at once, so --output-dir and --resume do not apply.")
-    from coco.stats.canvas import check_plot_path
     from coco.stats.job import StatsJob
     from coco.stats.plots import plot_summary
     from coco.stats.summary import Summary
+    from coco.stream.canvas import check_plot_path
     from coco.stream.guards import check_late_outputs
 
     context = click.get_current_context()

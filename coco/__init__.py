@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from coco.errors import CocoError, RecordError, UsageError
+from coco.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from collections.abc import Iterable
@@ -10,7 +11,6 @@ if TYPE_CHECKING:
 
     from coco.scoring.model import Model
 
-__version__ = "0.1.0"
 __all__ = ["CocoError", "RecordError", "UsageError", "load", "parse"]
 
 

@@ -9,10 +9,10 @@ from coco.errors import RecordError
 from coco.evaluation.class_map import ClassMap
 from coco.evaluation.shortcuts import surface_marks
 from coco.evaluation.splits import fingerprint
-from coco.stats.grouping import group_value
 from coco.stream.codec import decode, encode
 from coco.stream.faults import Tally
 from coco.stream.fields import Fields, Label, Record, locate
+from coco.stream.grouping import group_value
 from coco.stream.items import DecodedItem
 from coco.stream.source import Source
 from coco.text.checks import count_words

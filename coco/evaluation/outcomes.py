@@ -12,10 +12,10 @@ from typing import Any, Literal, NamedTuple
 from coco.errors import RecordError, UsageError
 from coco.evaluation.class_map import ClassMap
 from coco.labels import UNCERTAIN, UNKNOWN
-from coco.stats.grouping import group_value
 from coco.stream.codec import Misread, spell
 from coco.stream.faults import Tally
 from coco.stream.fields import Fields, Record
+from coco.stream.grouping import group_value
 from coco.stream.items import DecodedItem
 from coco.stream.source import Source
 

@@ -9,8 +9,8 @@ import numpy as np
 from coco.evaluation import metrics
 from coco.evaluation.outcomes import BINARY_CLASSES, Outcomes
 from coco.evaluation.report import confusion, groups, one_against_rest
-from coco.stats.canvas import COLOURS, caption, picture, series_style
-from coco.stats.grouping import shown
+from coco.stream.canvas import COLOURS, caption, picture, series_style
+from coco.stream.grouping import shown
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

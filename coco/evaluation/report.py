@@ -8,8 +8,8 @@ from statistics import fmean
 from coco.evaluation import metrics
 from coco.evaluation.outcomes import BINARY_CLASSES, Outcome, Outcomes
 from coco.labels import UNCERTAIN, UNKNOWN
-from coco.stats.grouping import ordered_values
 from coco.stream.fields import Record
+from coco.stream.grouping import ordered_values
 
 _FALSE_POSITIVE_RATES = {"tpr_at_1pct_fpr": 0.01, "tpr_at_5pct_fpr": 0.05}
 

@@ -3,20 +3,13 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from coco.text.normalise import Normalised
+from coco.text.sentences import Mention
 
 Span = tuple[int, int]
 
 _ARTICLE_OR_POSSESSIVE = re.compile(r"^the (?=.)|(?<=.)'s?$")
-
-
-class Mention(NamedTuple):
-    start: int
-    end: int
-    sentence: int
-    entity: str
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,7 @@ from itertools import islice
 from typing import Literal
 
 from coco.errors import RecordError
-
-from .document import Mention
+from coco.text.sentences import Mention
 
 Relation = Literal["inner", "inter"]
 Edge = tuple[int, int, Relation]

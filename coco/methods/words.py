@@ -14,9 +14,10 @@ from coco.network import words
 from coco.network.batch import Collator
 from coco.network.detector import Detector
 from coco.scoring.folder import ENCODER, carried, within
-from coco.text.vocabulary import PADDING, Cutter, Tagger, Vocabulary, cut_words, read_vectors
+from coco.text.vocabulary import PADDING, Cutter, Tagger, Vocabulary, cut_words
 from coco.text.windows import Tokens
 from coco.training.settings import WORD_PRESETS
+from coco.training.word_vectors import read_vectors
 
 VOCABULARY_SIZE = 20_000
 WORD_WIDTH, TAG_WIDTH = 300, 64

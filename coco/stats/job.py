@@ -12,9 +12,9 @@ from coco.graph.edges import all_edges
 from coco.graph.parser import VERSIONS, Parser, read_graph
 from coco.graph.settings import MAX_EDGES, GraphSettings
 from coco.stats.definitions import DETAILS_FIELD, FIGURES
-from coco.stats.grouping import group_value
 from coco.stats.style import style_features
 from coco.stream.fields import Fields, Record
+from coco.stream.grouping import group_value
 from coco.stream.job import Transform, Worker, each_record
 from coco.text.normalise import normalise
 

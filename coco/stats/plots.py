@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from coco.stats.canvas import COLOURS, caption, picture, series_style
 from coco.stats.definitions import FIGURES, STYLE
-from coco.stats.grouping import shown
 from coco.stats.summary import Summary
+from coco.stream.canvas import COLOURS, caption, picture, series_style
+from coco.stream.grouping import shown
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from coco.errors import UsageError
 from coco.stats.definitions import FIGURES
 from coco.stats.entropy import jensen_shannon
-from coco.stats.grouping import ordered_values
 from coco.stream.fields import Record
+from coco.stream.grouping import ordered_values
 
 MAX_GROUPS = 100
 SAMPLE_SIZE = 2000

@@ -6,7 +6,6 @@ from typing import Any
 
 import orjson
 
-from coco import __version__
 from coco.errors import RecordError
 from coco.stream.batches import ItemBatch
 from coco.stream.codec import Record
@@ -15,6 +14,7 @@ from coco.stream.formats import Layout, name_of
 from coco.stream.items import DecodedItem, Fault
 from coco.stream.job import Job, Transform, Worker
 from coco.stream.source import Source
+from coco.version import __version__
 
 # Can be observed like a field: what a table calls the record.
 NAME_FIELD = "coco_name"

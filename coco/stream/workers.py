@@ -31,7 +31,8 @@ def workers(plan: Plan, count: int) -> Iterator[Run]:
         yield lambda batches: ((batch, process(batch)) for batch in batches)
         return
 
-    # concurrent.futures cannot stop a busy worker, nor tell a worker its number, so this is pipes and threads.
+    # The pools of concurrent.futures and loky share one pipe for results, and hang if a worker is killed while it
+    # writes there. Here each worker has its own.
     import multiprocessing
     from multiprocessing import resource_tracker
 

@@ -2,10 +2,18 @@
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 MAX_SENTENCE_WORDS = 200
 # Even a sentence is cut here, so that a model's memory does not grow with a text that has no spaces.
 _LONGEST_PASSAGE = 10_000
+
+
+class Mention(NamedTuple):
+    start: int
+    end: int
+    sentence: int
+    entity: str
 
 
 def word_set(words: str) -> frozenset[str]:

@@ -1,15 +1,12 @@
-"""A text as numbered words or part-of-speech tags, and pretrained vectors for the words."""
+"""A text as numbered words or part-of-speech tags."""
 
-import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
 from coco.errors import UsageError
-from coco.stream.compression import decompressed
 from coco.text import ngrams
 from coco.text.annotating import Annotator, Labelled
 from coco.text.sentences import split_sentences
@@ -57,28 +54,3 @@ class Vocabulary:
     def tokens(self, cut: Cut) -> Tokens:
         rows = [(self.numbers.get(word, UNKNOWN_WORD), start, end) for word, start, end in cut]
         return Tokens(*np.array(rows, np.int32).reshape(-1, 3).T)
-
-
-def read_vectors(path: Path, vocabulary: Vocabulary) -> dict[int, list[float]]:
-    """The vocabulary's vectors, by number, from a GloVe file: on each line a word and its values."""
-    vectors: dict[int, list[float]] = {}
-    width = 0
-    with path.open("rb") as file:
-        for number, line in enumerate(decompressed(file), 1):
-            try:
-                word, *values = line.decode("utf-8-sig").split() or [""]
-                # word2vec's text files open with a count and a width.
-                if not values or (number == 1 and len(values) == 1):
-                    continue
-                width = width or len(values)
-                # The largest GloVe has a few entries with spaces in them, and capitals, commonest first.
-                if len(values) > width or (place := vocabulary.numbers.get(word.lower())) is None or place in vectors:
-                    continue
-                vectors[place] = [float(value) for value in values]
-                if len(values) < width or not all(map(math.isfinite, vectors[place])):
-                    raise ValueError(f"expected a word and {width} finite numbers")
-            except ValueError as error:
-                raise UsageError(f"{path}:{number}: this is no line of a GloVe file in UTF-8: {error}.") from error
-    if not any(map(any, vectors.values())):
-        raise UsageError(f"{path} has a vector for no word of the training texts. Give a GloVe text file (not a .zip).")
-    return vectors

@@ -5,13 +5,12 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-if TYPE_CHECKING:
-    from coco.graph.document import Mention
+from .sentences import Mention
 
 
 class Tokens(NamedTuple):
@@ -29,13 +28,13 @@ class Window:
     whole_text: str
     tokens: Tokens
     sentence_firsts: NDArray[np.integer]  # the token at which each sentence starts
-    all_mentions: Sequence["Mention"]
+    all_mentions: Sequence[Mention]
     first: int
     last: int
 
     @classmethod
     def whole(
-        cls, text: str, tokens: Tokens, sentences: Sequence[tuple[int, int]], mentions: Sequence["Mention"] = ()
+        cls, text: str, tokens: Tokens, sentences: Sequence[tuple[int, int]], mentions: Sequence[Mention] = ()
     ) -> "Window":
         firsts = np.searchsorted(tokens.ends, [start for start, _ in sentences], side="right")
         return cls(text, tokens, firsts, mentions, 0, len(tokens.ids))
@@ -60,7 +59,7 @@ class Window:
         return self.whole_text[start:end]
 
     @property
-    def mentions(self) -> Sequence["Mention"]:
+    def mentions(self) -> Sequence[Mention]:
         """The mentions that start in this window."""
         low, high = (bisect_left(self.all_mentions, edge, key=lambda mention: mention.start) for edge in self.span)
         return self.all_mentions[low:high]

@@ -18,7 +18,8 @@ from coco.scoring.explanation import Explainer
 from coco.scoring.folder import RECOGNISER, ModelFolder, carried, within
 from coco.scoring.reading import Preparer
 from coco.text.normalise import normalise
-from coco.text.vocabulary import Vocabulary, read_vectors
+from coco.text.vocabulary import Vocabulary
+from coco.training.word_vectors import read_vectors
 
 GENERATORS = ("human", "alpha", "beta")
 # One process trains them all, since starting takes longer than training.

@@ -1,4 +1,4 @@
-"""The value of `--by` for a record, shared by coco-eval and coco-stats."""
+"""The value of `--by` for a record."""
 
 from collections.abc import Iterable
 from contextlib import suppress
