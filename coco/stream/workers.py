@@ -31,8 +31,8 @@ def workers(plan: Plan, count: int) -> Iterator[Run]:
         yield lambda batches: ((batch, process(batch)) for batch in batches)
         return
 
-    # The pools of concurrent.futures and loky share one pipe for results, and hang if a worker is killed while it
-    # writes there. Here each worker has its own.
+    # The pools of concurrent.futures and loky share one pipe for results, so a worker that is killed while it
+    # writes can leave them waiting for good. Here each worker has its own.
     import multiprocessing
     from multiprocessing import resource_tracker
 
