@@ -153,7 +153,7 @@ class Outcomes:
         return _TRUTH_VALUES[spelt.casefold()]
 
     def _attribution(self, record: Record, name: str) -> Outcome:
-        answer = self.fields.category(record, f"{name}.generator")
+        answer = self.fields.class_name(self.fields.category(record, f"{name}.generator"))
         prefix = f"{name}.scores."
         columns = {
             key.removeprefix(prefix): cell for key, cell in record.items() if key.startswith(prefix) and cell != ""
@@ -161,7 +161,10 @@ class Outcomes:
         given = self.fields.get(record, f"{name}.scores") or columns
         if not isinstance(given, dict):
             raise RecordError(f"{name}.scores is not an object of classes and their scores.")
-        scores = {sys.intern(key): _score(value, f"a value of {name}.scores") for key, value in given.items()}
+        classes = (sys.intern(self.fields.class_name(key)) for key in given)
+        scores = {
+            key: _score(value, f"a value of {name}.scores") for key, value in zip(classes, given.values(), strict=True)
+        }
         truth = self.fields.generator(record)
         if self.class_map:
             truth = self.class_map.map(truth)

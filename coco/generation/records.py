@@ -9,8 +9,8 @@ STALE_FIELDS = ("graph", "prediction", "attribution", "stats", "explanation")
 
 
 def with_new_text(record: Record, text: str, fields: Fields) -> Record:
-    """A copy without the results that other commands worked out from the old text."""
-    changed = {name: value for name, value in record.items() if name not in STALE_FIELDS}
+    """A copy without the results that other commands worked out from the old text, as fields or as columns."""
+    changed = {name: value for name, value in record.items() if name.partition(".")[0] not in STALE_FIELDS}
     fields.set_text(changed, text)
     return changed
 

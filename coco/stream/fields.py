@@ -85,19 +85,24 @@ class Fields:
 
     def label(self, record: Record) -> Label:
         spelt = self.category(record, self.label_field, "--label-field")
-        folded = spelt.casefold()
-        if folded == "human" or (self.human_label is not None and _same_label(folded, self.human_label)):
+        if self.class_name(spelt) == "human":
             return "human"
-        if folded == "machine" or self.human_label is not None:
+        if spelt.casefold() == "machine" or self.human_label is not None:
             return "machine"
         raise Misread(
             f"the label {spelt[:40]!r} is neither human nor machine. Say which value means human with --human-label."
         )
 
+    def class_name(self, name: str) -> str:
+        """`human` for any spelling of it, and for --human-label. Other names stay as they are."""
+        folded = name.casefold()
+        means_human = folded == "human" or (self.human_label is not None and _same_label(folded, self.human_label))
+        return "human" if means_human else name
+
     def generator(self, record: Record) -> str:
         """A human text needs no generator field: its generator is `human`."""
         try:
-            return self.category(record, self.generator_field, "--generator-field")
+            return self.class_name(self.category(record, self.generator_field, "--generator-field"))
         except RecordError as error:
             try:
                 if self.label(record) == "human":

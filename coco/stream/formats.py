@@ -11,10 +11,9 @@ from typing import Any
 from coco.stream.codec import Record, encode, spell
 from coco.stream.faults import PROBE_RECORDS
 from coco.stream.fields import Fields, locate
-from coco.stream.items import ERROR_FIELD, Fault
+from coco.stream.items import ERROR_FIELD, OTHER_FIELDS, Fault
 from coco.stream.terminal import printable
 
-OTHER_FIELDS = "other_fields"
 MAX_CELL_CHARS = 60
 _FORMULA_START = re.compile(r"[\t\r]|\s*+[=+@-]")
 # Every value read from a table is a string, and -3.5 must come back as it went in.

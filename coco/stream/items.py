@@ -1,5 +1,6 @@
 """A record on its way in: first an `Item`, as a reader found it, and then a `DecodedItem`."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -7,6 +8,8 @@ from coco.errors import RecordError
 from coco.stream.codec import Misread, Record, decode, spell
 
 ERROR_FIELD = "coco_error"
+# The last column of a table, for the fields that have no column of their own.
+OTHER_FIELDS = "other_fields"
 MAX_RAW_BYTES = 64 * 1024
 
 
@@ -72,6 +75,23 @@ class DecodedItem:
     def failing(self, command: str, error: RecordError) -> "DecodedItem":
         fault = Fault.of(self.where, error)
         return DecodedItem(with_error(self.record, command, fault.message), self.where, fault)
+
+
+def unpack_last_columns(row: Record) -> Record:
+    """The record that a row of coco's own tables was made from. Cells that someone has written over are kept."""
+    for name in list(row)[-2:]:
+        with suppress(RecordError):
+            packed = decode((row[name] or "{}").encode())
+            if name == ERROR_FIELD and packed:
+                row[name] = packed
+            elif row.keys().isdisjoint(packed):
+                del row[name]
+                row |= packed
+    return row
+
+
+def ends_with_last_columns(columns: list[str]) -> bool:
+    return [name.rstrip("_") for name in columns[-2:]] == [ERROR_FIELD, OTHER_FIELDS]
 
 
 def with_error(record: Record, command: str, message: str) -> Record:

@@ -188,3 +188,9 @@ def test_plot_from_the_command(shell, tmp_path):
     assert ".png, .svg" in shell("coco-eval --plot out.doc", ATTRIBUTED, cwd=tmp_path, status=2).stderr
     shell("coco-eval --class-map families --plot out.png", ATTRIBUTED, cwd=tmp_path)
     assert (tmp_path / "out.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize("answer", ["human", "Human"])
+def test_a_generator_is_human_in_any_letter_case(read, answer):
+    records = [attributed(truth, answer, **{answer: 0.9, "big": 0.1}) for truth in ("Human", "HUMAN", "human")]
+    assert reports(read(records))[0]["confusion"] == {"human": {"human": 3}}

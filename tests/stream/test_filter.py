@@ -218,6 +218,11 @@ def test_a_result_saved_as_csv_is_replaced_by_the_next_run(shell):
     ]
 
 
+def test_csv_can_be_chained(shell):
+    saved = shell(f"{TOY} --format csv", [{"text": "a"}, {"text": "b", "late": [1]}, {"text": 1}], status=1).stdout
+    assert shell(f"{TOY} --input-format csv --format csv", saved, status=1).stdout == saved
+
+
 def test_a_terminal_gets_a_table():
     records = '{"id": "日本", "text": "a"}\n{"text": "a b"}\n{"id": "c"}\n'
     assert on_a_terminal(stdin=records, NO_COLOR="1").splitlines() == [

@@ -111,6 +111,12 @@ def test_edits_in_a_row_are_all_named_and_a_nested_text_is_edited_apart(shell):
     ]
 
 
+def test_results_saved_as_columns_are_stale_too(shell):
+    saved = "text,prediction.label,stats.words,predictions\none two three,human,3,kept\n"
+    [edited] = shell("coco-perturb --op delete --input-format csv", saved).records
+    assert list(edited) == ["text", "predictions", "group", "attack", "perturbation"]
+
+
 def test_a_bad_record_comes_out_once(shell):
     records = shell("coco-perturb --op all", [{"text": TEXT}, {"text": 5}], status=1).records
     assert len(records) == len(EDITS) + 2

@@ -8,7 +8,7 @@ from itertools import chain
 
 from coco.errors import RecordError
 from coco.stream.codec import Misread, WrongEncoding
-from coco.stream.items import Item
+from coco.stream.items import Item, ends_with_last_columns, unpack_last_columns
 from coco.stream.readers.lines import Gatherer, too_long
 
 MAX_TITLE_LINES = 20
@@ -36,6 +36,7 @@ def read_table(
     except csv.Error:
         raise Misread(f"the header has a stray quote. {_QUOTING}") from None
     columns = _column_names(header, wanted)
+    is_ours = ends_with_last_columns(columns)
     while True:
         first_line = lines.start_row()
         where = f"{name}:{first_line}"
@@ -63,7 +64,7 @@ def read_table(
             for column, heading, cell in zip(columns, header, cells, strict=False)
             if cell or heading.strip()
         }
-        yield Item(where, record, lines.row.size)
+        yield Item(where, unpack_last_columns(record) if is_ours else record, lines.row.size)
 
 
 class _Lines:
