@@ -78,12 +78,11 @@ def test_a_detector_keeps_its_results(unpacked, method):
     assert_kept(found, [record[method] for record in records], method)
 
 
-def test_stored_graphs_are_read(shell):
-    """With its nodes taken out, a graph that is read differs from one that is built anew."""
-    records = [json.loads(line) for line in (STORED / "records.jsonl").read_text().splitlines()]
-    emptied = records[0] | {"graph": records[0]["graph"] | {"nodes": [], "edges": []}}
-    found = shell("coco-stats", [*records, emptied]).records
-    assert [each["stats"]["edges"] for each in found] == [*(len(each["graph"]["edges"]) for each in records), 0]
+def test_stored_graphs_are_read_and_not_built_again(shell):
+    """Their recogniser is not at hand, and it found fewer entities than the built-in one would."""
+    records = [json.loads(line) for line in (STORED / "graphs.jsonl").read_text().splitlines()]
+    found = shell("coco-stats", records).records
+    assert [each["stats"]["edges"] for each in found] == [len(each["graph"]["edges"]) for each in records]
 
 
 @pytest.mark.parametrize("name", INTERFACE["commands"])
