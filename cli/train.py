@@ -3,6 +3,9 @@
 from pathlib import Path
 from typing import Any
 
+import click
+from click.core import ParameterSource
+
 from coco.methods import METHODS
 from coco.stream.source import Source
 
@@ -48,7 +51,9 @@ def main(
     from coco.training.run import check_start, train
     from coco.training.settings import Settings
 
-    settings = Settings(**{name: value for name, value in options.items() if value is not None})
+    # What the user left out may come from the preset or from --from.
+    source_of = click.get_current_context().get_parameter_source
+    settings = Settings(**{name: each for name, each in options.items() if source_of(name) != ParameterSource.DEFAULT})
     destination = Destination(output)
     check_start(settings, destination, resume, overwrite)
     train(

@@ -102,13 +102,17 @@ _OPTIONS = [
     _setting("--balance", str, "FIELD", "Even out how the classes differ in this field, such as domain."),
     click.option("--detect-first", is_flag=True, help="Put human against machine before telling generators apart."),
     _setting("--augment", SHARE, "SHARE", "Of the texts, how many get words dropped, repeated or misspelt."),
+    _setting("--splice", SHARE, "SHARE", "Of the crops, how many join two texts, to learn a logit for each token."),
+    _setting(
+        "--mine", SHARE, "SHARE", "Of the weight, how much goes to texts that mislead a model new to their source."
+    ),
     _setting("--seed", COUNT, "N", "For the split, the first weights and the order of the texts."),
     click.option(
         "--from",
         "start_from",
         type=MODEL,
         metavar="MODEL",
-        help="Train this model further. It needs an encoder, and the same --method.",
+        help="Train this model further. It needs an encoder.",
     ),
     _setting(
         "--preset", click.Choice(list(PRESETS)), None, "The defaults of the options below.  [default: the device's]"

@@ -10,14 +10,14 @@ if TYPE_CHECKING:
 
 _LOOP = (
     *("preset", "epochs", "minutes", "epoch_size", "valid_size", "patience", "batch_size", "schedule", "log_with"),
-    *("learning_rate", "head_learning_rate", "weight_decay", "dropout", "min_tokens", "max_tokens", "augment"),
+    *("learning_rate", "head_learning_rate", "weight_decay", "dropout", "min_tokens", "max_tokens", "augment", "mine"),
 )
-_ENCODER = (*_LOOP, "start_from", "encoder", "revision", "layers", "frozen_layers", "lora_rank", "pooling")
+_ENCODER = (*_LOOP, "start_from", "encoder", "revision", "layers", "frozen_layers", "lora_rank", "pooling", "splice")
 _GRAPH = (*_ENCODER, "ner", "inner")
 _COCO = (*_GRAPH, "alpha", "tau", "centre", "momentum", "keys_per_step", "bank_size")
 _CONTRAST = (*_ENCODER, "alpha", "tau", "centre")
 _WORDS, _TAGS = (*_LOOP, "vectors"), (*_LOOP, "tagger")
-_LLM, _NGRAMS = ("llm", "max_tokens"), ("max_tokens", "augment")
+_LLM, _NGRAMS = ("llm", "max_tokens"), ("max_tokens", "augment", "mine")
 
 
 class Entry(NamedTuple):

@@ -33,6 +33,8 @@ FEWEST_WINDOW_TOKENS = 8
 ADAPTING_RATES = {"learning_rate": 3e-4, "head_learning_rate": 3e-4}
 _SHAPE_OPTIONS = ("encoder", "revision", "layers", "frozen_layers", "lora_rank", "pooling")
 
+Weights = dict[str, torch.Tensor]
+
 log = logging.getLogger(__name__)
 
 
@@ -45,12 +47,20 @@ class Shape:
     pooling: str
     window_tokens: int
     output_classes: list[int]
+    token_logits: bool
 
     @classmethod
     def of_saved(cls, folder: Path, saved: dict[str, Any]) -> Self:
         encoder = EncoderSpec(**saved["encoder"]).within(folder)
         graph = GraphSettings(within(saved["graph"]["ner"], folder, RECOGNISER), saved["graph"]["inner"])
-        return cls(encoder, graph, saved["pooling"], saved["window_tokens"], saved["output_classes"])
+        return cls(
+            encoder,
+            graph,
+            saved["pooling"],
+            saved["window_tokens"],
+            saved["output_classes"],
+            saved.get("token_logits", False),
+        )
 
     @classmethod
     def of_settings(cls, settings: Any, classes: Sequence[str]) -> Self:
@@ -63,7 +73,9 @@ class Shape:
             settings.dropout,
         )
         graph = GraphSettings(settings.ner, settings.inner)
-        return cls(encoder, graph, settings.pooling, settings.max_tokens, list(range(len(classes))))
+        return cls(
+            encoder, graph, settings.pooling, settings.max_tokens, list(range(len(classes))), settings.splice > 0
+        )
 
 
 class Coco(Trained):
@@ -91,7 +103,9 @@ class Coco(Trained):
         # GPT-2 and XLNet have no token in front that sees the whole text: theirs is the last.
         pooling = "last" if shape.pooling == "first" and not tokeniser.prefix else shape.pooling
         encoder = CoherenceEncoder(self._text, pooling, self.coherence, places)
-        self.network = Detector(encoder, shape.output_classes, LabelProducts(len(names)) if names else None)
+        self.network = Detector(
+            encoder, shape.output_classes, LabelProducts(len(names)) if names else None, shape.token_logits
+        )
 
     def tokenise(self, text: str) -> Tokens:
         return self._tokeniser(text)
@@ -121,7 +135,7 @@ class Coco(Trained):
         shape, weights, settings = _starting_point(task, accelerator.device.type == "cpu", cls)
         torch.manual_seed(settings.seed)
         method = cls(shape, task.corpus.classes, Runtime())
-        method.network.load_state_dict(weights, strict=False)
+        method.network.start_from(weights)
         if accelerator.device.type == "cpu":
             method._text.suit_cpu_training(precision, method._tokeniser)
         method._train(task, replace(settings, precision=precision), accelerator)
@@ -133,12 +147,12 @@ class Coco(Trained):
         if self.graph:
             _check_entities(sampler)
         if settings.start_from is None and settings.preset != "paper":
-            batches = (self.collate(sampler.draw(STANDARDISING, number, 8)[0]) for number in range(8))
+            batches = (self.collate([crop.window for crop in sampler.draw(STANDARDISING, n, 8)]) for n in range(8))
             with accelerator.autocast():
                 self.network.fit_standard(batch.to(accelerator.device) for batch in batches)
 
 
-def _starting_point(task: Task, on_cpu: bool, method: type[Coco]) -> tuple[Shape, dict[str, torch.Tensor], Settings]:
+def _starting_point(task: Task, on_cpu: bool, method: type[Coco]) -> tuple[Shape, Weights, Settings]:
     settings, classes = task.settings, task.corpus.classes
     if settings.start_from is None:
         if settings.preset != "paper" and method.objective in ("in-batch", "dual"):
@@ -151,11 +165,16 @@ def _starting_point(task: Task, on_cpu: bool, method: type[Coco]) -> tuple[Shape
     if given := [name for name in _SHAPE_OPTIONS if getattr(settings, name) is not None]:
         raise UsageError(f"--from keeps the model's own {given[0].replace('_', ' ')}. Leave that option out.")
     origin = ModelFolder.open(settings.start_from)
-    if origin.method != settings.method:
-        adaptable = "start_from" in entry_of(origin.method).options
-        remedy = f"Add --method {origin.method}" if adaptable else "Only an encoder can be adapted: use --blend"
-        raise UsageError(f"--from {settings.start_from} is a model of the method {origin.method}. {remedy}.")
+    if "start_from" not in entry_of(origin.method).options:
+        raise UsageError(
+            f"--from {settings.start_from} is a model of the method {origin.method}. "
+            "Only an encoder can be adapted: use --blend."
+        )
     shape, weights = Shape.of_saved(origin.path, origin.saved), load_file(origin.path / WEIGHTS)
+    if origin.method != settings.method:
+        if "dualcl" in (origin.method, settings.method):
+            raise UsageError(f"--from {settings.start_from} has another classifier. Add --method {origin.method}.")
+        weights = {name: each for name, each in weights.items() if ".coherence." not in name}
     if method.reads_labels and classes != origin.classes:
         raise UsageError(
             f"a {origin.method} model reads its class names, so --from needs the same: {', '.join(origin.classes)}."
@@ -166,12 +185,29 @@ def _starting_point(task: Task, on_cpu: bool, method: type[Coco]) -> tuple[Shape
         output_classes = shape.output_classes
     else:
         output_classes = list(range(len(classes)))
-        weights = {name: weight for name, weight in weights.items() if not name.startswith("classifier.")}
+        weights = _for_classes(weights, [origin.classes[owner] for owner in shape.output_classes], classes)
     inherited = asdict(shape.encoder) | {"encoder": origin.saved["encoder"]["name"], "pooling": shape.pooling}
     defaults = {name: inherited[name] for name in _SHAPE_OPTIONS} | {"max_tokens": shape.window_tokens}
-    settings = replace(settings, **asdict(shape.graph)).with_defaults(defaults | ADAPTING_RATES).with_preset(on_cpu)
-    encoder = replace(shape.encoder, dropout=bool(settings.dropout))
-    return Shape(encoder, shape.graph, shape.pooling, settings.max_tokens or 0, output_classes), weights, settings
+    settings = settings.with_defaults(defaults | asdict(shape.graph) | ADAPTING_RATES).with_preset(on_cpu)
+    shape = replace(
+        shape,
+        encoder=replace(shape.encoder, dropout=bool(settings.dropout)),
+        graph=GraphSettings(str(settings.ner), str(settings.inner)),
+        window_tokens=settings.max_tokens or 0,
+        output_classes=output_classes,
+        token_logits=classes[0] == HUMAN and (shape.token_logits or settings.splice > 0),
+    )
+    return shape, weights, settings
+
+
+def _for_classes(weights: Weights, known: list[str], classes: list[str]) -> Weights:
+    """A class keeps what the classifier learnt under its name. A new generator starts as the mean of the known ones."""
+    changed = {}
+    for name in ("classifier.weight", "classifier.bias"):
+        rows = weights[name]
+        others = rows[[each != HUMAN for each in known]].mean(dim=0)
+        changed[name] = torch.stack([rows[known.index(each)] if each in known else others for each in classes])
+    return weights | changed
 
 
 def _check_entities(sampler: "Sampler") -> None:

@@ -55,12 +55,12 @@ class Measured:
 
     @classmethod
     def fit(cls, task: Task) -> Self:
-        from coco.training.sampling import text_weights
         from coco.training.validation import validation_figures
+        from coco.training.weights import text_weights
 
         corpus, method = task.corpus, cls(*cls._start(task), Runtime(precision=task.settings.precision))
         features, kept = method._rows(corpus.train, task.progress)
-        weights = text_weights(corpus, task.settings)[kept]
+        weights = text_weights(corpus, task.settings, task.checkpoint)[kept]
         rows = Rows(features, corpus.labels(corpus.train)[kept], weights / weights.mean())
         best, *others = cls.classifier.candidates(rows, task.settings.seed)
         if others:

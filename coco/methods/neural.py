@@ -96,12 +96,15 @@ class Trained(Neural):
         from coco.training.loop import Loop, Trainee
         from coco.training.objective import OBJECTIVES
         from coco.training.sampling import Sampler
+        from coco.training.weights import text_weights
 
         batch_size = settings.batch_size or 1
         if batch_size % accelerator.num_processes:
             raise UsageError(f"--batch-size {batch_size} does not divide among {accelerator.num_processes} processes.")
         prepare = Preparer(self)
-        sampler = Sampler(task.corpus, settings, prepare, self.window_tokens)
+        sampler = Sampler(
+            task.corpus, settings, text_weights(task.corpus, settings, task.checkpoint), prepare, self.window_tokens
+        )
         self.network.to(accelerator.device).eval()
         with torch.no_grad():
             self._before_training(sampler, settings, accelerator)

@@ -22,7 +22,6 @@ if TYPE_CHECKING:
 BITS = 20
 # Weights are stored as bytes, on a scale that is fine near zero, where nearly all of them lie.
 LEVELS = 127
-PENALTY = 1.0
 
 
 class Ngrams:
@@ -92,6 +91,8 @@ class Ngrams:
     def fit(cls, task: Task) -> Self:
         from tqdm import tqdm
 
+        from coco.training.linear import separate
+
         count, window_tokens = len(task.corpus.classes), task.settings.max_tokens or cls.window_tokens
         detect_first = task.settings.detect_first or count == 2
         features, labels, weights = _training_rows(cls, task, window_tokens)
@@ -100,7 +101,7 @@ class Ngrams:
         if detect_first:
             problems = [(machine, everything), *((positive, machine) for positive, _ in problems[1:])]
         columns = [
-            _separate(features[rows], positive[rows], weights[rows], task.settings.seed)
+            separate(features[rows], positive[rows], weights[rows], task.settings.seed)
             for positive, rows in tqdm(problems, desc="fitting", disable=not task.progress, leave=False)
         ]
         slopes, bias = (LOG_ODDS_PER_MARGIN * np.array(part).T for part in zip(*columns, strict=True))
@@ -131,10 +132,11 @@ def _training_rows(
     method: type[Ngrams], task: Task, window_tokens: int
 ) -> tuple["csr_matrix", NDArray[Any], NDArray[Any]]:
     """A row for each window of each text, and for one short crop of it, with the row's class and weight."""
-    from scipy.sparse import csr_matrix
     from tqdm import tqdm
 
-    from coco.training.sampling import augmented, text_weights
+    from coco.training.linear import feature_matrix
+    from coco.training.sampling import augmented
+    from coco.training.weights import text_weights
 
     corpus, settings, prepare = task.corpus, task.settings, Preparer(method)
     random = np.random.default_rng(settings.seed)
@@ -146,30 +148,5 @@ def _training_rows(
             windows.append(crops[random.integers(len(crops))])
         rows += [ngrams.buckets(method.features(window), BITS) for window in windows]
         owners += [index] * len(windows)
-    sizes = np.array([len(row) for row in rows])
-    parts = np.repeat(sizes**-0.5, sizes), np.concatenate(rows).astype(np.int32), np.append(0, sizes.cumsum())
-    weights = (text_weights(corpus, settings) / np.bincount(owners))[owners]
-    return csr_matrix(parts, shape=(len(rows), 2**BITS)), corpus.labels(corpus.train)[owners], weights
-
-
-def _separate(
-    features: "csr_matrix", positive: NDArray[Any], weights: NDArray[Any], seed: int
-) -> tuple[NDArray[Any], float]:
-    """The slopes and bias of a linear support vector machine. It changes `features`."""
-    from sklearn.svm import LinearSVC
-
-    if positive.all():
-        return np.zeros(features.shape[1]), 0.0
-    scale = _feature_scale(features, positive)
-    features.data *= scale[features.indices]
-    machine = LinearSVC(C=PENALTY, dual=True, tol=0.01, random_state=seed)
-    machine.fit(features, positive, sample_weight=weights / weights.mean())
-    return machine.coef_[0] * scale, float(machine.intercept_[0])
-
-
-def _feature_scale(features: "csr_matrix", positive: NDArray[Any]) -> NDArray[Any]:
-    """Features that are much commoner on one side are made larger, so that the penalty holds them back less."""
-    width = features.shape[1]
-    a, b = (np.bincount(features[side].indices, minlength=width) + 1.0 for side in (positive, ~positive))
-    scale = np.abs(np.log(a / a.sum() / (b / b.sum()))) ** 0.5
-    return scale / np.sqrt(np.mean(scale[features.indices[:1_000_000]] ** 2))
+    weights = (text_weights(corpus, settings, task.checkpoint) / np.bincount(owners))[owners]
+    return feature_matrix(rows, BITS), corpus.labels(corpus.train)[owners], weights

@@ -6,14 +6,13 @@ from pathlib import Path
 from typing import Any, Self
 
 import torch
-from torch import Tensor
 from torch.nn.functional import pad
 
 from coco.hub import Pinned, load_pretrained, untrained_classifier
 from coco.methods.neural import Neural
 from coco.methods.protocol import Runtime
 from coco.network.batch import Batch, Collator
-from coco.network.detector import Network
+from coco.network.detector import Heads, Network
 from coco.network.encoder import Tokeniser, input_vectors, longest_window, set_precision
 from coco.network.hardware import choose_device
 from coco.text.windows import Tokens
@@ -28,7 +27,7 @@ class HubClassifier(Network):
         super().__init__()
         self.transformer, self._human = transformer, human
 
-    def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
+    def forward(self, batch: Batch) -> Heads:
         # A classifier on a decoder finds a row's last token by the padding id, which it may lack: rows go singly.
         rows = zip(input_vectors(self.transformer, batch), batch.real.sum(dim=1), strict=True)
         outputs = torch.cat([self.transformer(inputs_embeds=row[None, :length]).logits for row, length in rows]).float()
@@ -36,7 +35,7 @@ class HubClassifier(Network):
             outputs = pad(outputs, (1, 0))  # one output is the log odds of 1 against 0
         others = [label for label in range(outputs.shape[1]) if label != self._human]
         logits = torch.stack([outputs[:, self._human], outputs[:, others].logsumexp(dim=1)], dim=1)
-        return logits, logits
+        return Heads(logits, logits)
 
 
 class ReadyMade(Neural):

@@ -1,7 +1,7 @@
 """The coherence encoder module and the linear classifier above it (figures 2 and 3 of the CoCo paper)."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -11,8 +11,14 @@ from coco.network.coherence import Coherence, mean_of_members
 from coco.network.encoder import TextEncoder
 
 
+class Heads(NamedTuple):
+    logits: Tensor  # [B, classes]
+    vectors: Tensor  # [B, width]
+    token_logits: Tensor | None = None  # [B, T] machine against human
+
+
 class Network(nn.Module):
-    """Its forward pass takes a batch, and gives logits [B, classes] and vectors [B, width]."""
+    """Its forward pass takes a batch, and gives `Heads`."""
 
     def standardised(self, vectors: Tensor) -> Tensor:
         return vectors
@@ -31,7 +37,9 @@ class CoherenceEncoder(nn.Module):
         self.width = text.width * (1 + len(label_places)) + (self.coherence.width if self.coherence else 0)
 
     def forward(self, batch: Batch) -> Tensor:  # [B, width]
-        states = self.text(batch).float()
+        return self.summarise(self.text(batch).float(), batch)
+
+    def summarise(self, states: Tensor, batch: Batch) -> Tensor:  # [B, T, d] -> [B, width]
         # Little time goes here, and half precision would cost the means and cosines their accuracy.
         with torch.autocast(states.device.type, enabled=False):
             parts = [self._pooled(states, batch.real), *(states[:, place].mean(dim=1) for place in self.label_places)]
@@ -71,13 +79,19 @@ class Detector(Network):
     centre: Tensor
     spread: Tensor
 
-    def __init__(self, encoder: Any, output_classes: Sequence[int], classifier: nn.Module | None = None) -> None:
+    def __init__(
+        self, encoder: Any, output_classes: Sequence[int], classifier: nn.Module | None = None, by_token: bool = False
+    ) -> None:
         super().__init__()
         self.encoder = encoder
         self.register_buffer("centre", torch.zeros(encoder.width))
         self.register_buffer("spread", torch.ones(encoder.width))
         self.classifier = classifier or nn.Linear(encoder.width, len(output_classes))
-        for weight in self.classifier.parameters():
+        self.token_classifier = nn.Linear(encoder.text.width, 1) if by_token else None
+        for weight in (
+            *self.classifier.parameters(),
+            *(self.token_classifier.parameters() if self.token_classifier else ()),
+        ):
             nn.init.zeros_(weight)
         self.outputs_of = [
             [output for output, owner in enumerate(output_classes) if owner == index]
@@ -97,6 +111,14 @@ class Detector(Network):
         self.centre[:width] = vectors.mean(dim=0)
         self.spread[:width] = spread.clamp_min(max(0.1 * float(spread.median()), 1e-6))
 
+    def start_from(self, weights: dict[str, Tensor]) -> None:
+        """Take another detector's weights. Without those of its graph, only its text vector's columns carry over."""
+        own, width = self.state_dict(), self.encoder.text.width
+        whole = any(".coherence." in name for name in weights) or isinstance(self.classifier, LabelProducts)
+        for name in weights.keys() & own.keys():
+            part = slice(width) if name in ("centre", "spread", "classifier.weight") and not whole else slice(None)
+            own[name][..., part] = weights[name][..., part]
+
     def standardised(self, vectors: Tensor) -> Tensor:
         return (vectors - self.centre) / self.spread
 
@@ -104,8 +126,12 @@ class Detector(Network):
         """Everything that the pretrained encoder does not supply. The tensors are the live ones."""
         return {name: tensor for name, tensor in self.state_dict().items() if name in self._own}
 
-    def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:  # logits [B, classes], D [B, width]
-        vectors = self.encoder(batch)
+    def forward(self, batch: Batch) -> Heads:
+        states = self.encoder.text(batch).float() if self.token_classifier else None
+        vectors = self.encoder(batch) if states is None else self.encoder.summarise(states, batch)
         with torch.autocast(vectors.device.type, enabled=False):
             outputs = self.classifier(self.standardised(vectors))
-        return torch.stack([outputs[:, own].logsumexp(dim=-1) for own in self.outputs_of], dim=-1), vectors
+            logits = torch.stack([outputs[:, own].logsumexp(dim=-1) for own in self.outputs_of], dim=-1)
+            if states is None or self.token_classifier is None:
+                return Heads(logits, vectors)
+            return Heads(logits, vectors, self.token_classifier(states - self.centre[: states.shape[-1]])[..., 0])

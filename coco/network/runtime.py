@@ -39,7 +39,7 @@ def run_batched(
 ) -> Outputs:
     order, parts = [], []
     for indices in batches_by_length(windows, tokens):
-        logits, vectors = network(collate([windows[index] for index in indices]).to(device))
+        logits, vectors, _ = network(collate([windows[index] for index in indices]).to(device))
         parts.append(Outputs(logits.cpu().double().numpy(), network.standardised(vectors).cpu().numpy()))
         order += indices
     return Outputs(*(rows[np.argsort(order)] for rows in joined(parts)))

@@ -58,6 +58,9 @@ class ModelFolder:
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise damaged(path, error) from error
 
+    def normalise(self, text: str) -> "normalise.Normalised":
+        return normalise.normalise(text, self.normalising or 1)
+
     def write(self) -> None:
         (self.path / DESCRIPTION).write_text(json.dumps(self._content(), indent=1) + "\n", encoding="utf-8")
 

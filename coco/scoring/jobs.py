@@ -12,7 +12,7 @@ from coco.scoring.model import Field, Model, Scored
 from coco.scoring.verdicts import Rule
 from coco.stream.fields import Fields, Record
 from coco.stream.job import Transform, Worker
-from coco.text.normalise import Normalised, normalise
+from coco.text.normalise import Normalised
 
 Score = Callable[[Sequence[Normalised], Sequence[Any]], list[Scored | RecordError]]
 
@@ -63,7 +63,7 @@ class ScoringJob:
 
         def texts_of(record: Record) -> list[Normalised] | RecordError:
             try:
-                return [normalise(self.fields.text(record, name)) for name in names]
+                return [self.folder.normalise(self.fields.text(record, name)) for name in names]
             except RecordError as error:
                 return error
 

@@ -20,7 +20,7 @@ from coco.scoring.reading import Preparer, Reading, machine_margin, read
 from coco.scoring.scaling import Scaling, logistic
 from coco.scoring.verdicts import Rule
 from coco.text.checks import count_words, text_warnings
-from coco.text.normalise import AsItCame, Normalised, normalise
+from coco.text.normalise import AsItCame, Normalised
 from coco.text.windows import Window
 
 T = TypeVar("T")
@@ -87,7 +87,7 @@ class Model:
         remaining = iter(texts)
         results: list[T] = []
         while some := list(islice(remaining, TEXTS_AT_ONCE)):
-            for scored in self.score([normalise(text) for text in some]):
+            for scored in self.score([self.folder.normalise(text) for text in some]):
                 if isinstance(scored, RecordError):
                     raise RecordError(f"text {len(results)}: {scored}")
                 results.append(convert(scored))

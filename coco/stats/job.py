@@ -71,9 +71,11 @@ class StatsJob:
         normalised = normalise(self.fields.text(record))
         if not normalised.text:
             raise RecordError("the text is empty.")
-        match read_graph(normalised, record.get("graph")):
-            case (document, stored) if self.ner in (None, stored.ner):
-                return document, GraphSettings(stored.ner, self.inner or stored.inner)
+        if graph := record.get("graph"):
+            # A graph that an earlier release stored belongs to the text as that release normalised it.
+            match read_graph(normalised, graph) or read_graph(normalise(normalised.original, 1), graph):
+                case (document, stored) if self.ner in (None, stored.ner):
+                    return document, GraphSettings(stored.ner, self.inner or stored.inner)
         return parser.documents([normalised])[0], parser.settings
 
 

@@ -8,6 +8,8 @@ from .lookalikes import fold_lookalikes
 from .rewriter import Rewriter
 
 UNUSUAL = re.compile(r"[^ -~\n\r]")
+# Hangul fillers count as letters and are drawn as a gap, so they can stand in for spaces.
+WIDE_FILLER = re.compile("[\u115f\u3164\uffa0]")
 _LINE_END = re.compile(r"\r(?:\r?\n)?")
 
 _SPELLINGS = {

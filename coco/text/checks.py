@@ -6,15 +6,10 @@ Language and prose are judged on the normalised text alone, so nothing that norm
 import re
 from itertools import filterfalse
 
+from .english import count_common
 from .normalise import Normalised
-from .sentences import word_set
 
-# Frequent in English prose, and not in code or other languages.
-_ENGLISH_WORDS = word_set(
-    "the of and to that it with for was are be this have has had not they you he she we his her their from by at or "
-    "but which would will can there were been what when who my your our its is about because more than these"
-)
-_PLAINLY_ENGLISH = 0.25  # their share of the words
+_PLAINLY_ENGLISH = 0.25  # the common words' share of all
 _NO_TRACE_OF_ENGLISH = 0.02
 _ENGLISH_CODES = ("en", "sco")  # the detector takes some misspelt English for Scots
 _LANGUAGE_SAMPLE = 2000  # characters from each of a long text's start, middle and end
@@ -52,7 +47,7 @@ def text_warnings(normalised: Normalised) -> list[str]:
     """Those of `not-prose`, `not-english` and `obfuscated` that apply. What is not prose is given no language."""
     text = normalised.text
     tokens = text.split()
-    english_share = sum(map(_ENGLISH_WORDS.__contains__, text.lower().split())) / max(1, len(tokens))
+    english_share = count_common(text) / max(1, len(tokens))
     warnings = []
     if _is_not_prose(tokens, english_share):
         warnings.append("not-prose")

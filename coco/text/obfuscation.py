@@ -5,6 +5,7 @@ import re
 import unicodedata
 from functools import lru_cache
 
+from .accents import has_false_accents
 from .characters import UNUSUAL, plain
 from .lookalikes import GREEK_SYMBOLS, is_latin_text, latin_twin, script
 
@@ -19,13 +20,15 @@ _WORDS_PER_ODD_WORD = 10
 _LEAST_ODD_WORDS = 4
 
 
-def is_obfuscated(text: str) -> bool:
+def is_obfuscated(text: str, version: int) -> bool:
     """Whether one word in 100 has a look-alike or an invisible character inside it, or one in 10 something milder.
 
     A byte order mark, soft hyphens between syllables, emoji joiners and the Greek of a formula do not count.
     """
     if "&" in text:
         text = html.unescape(re.sub(r"&#\d{8,}", "", text))  # Python refuses to read very long numbers
+    if version >= 2 and has_false_accents(text):
+        return True
     classes = set(map(_class_of, set(UNUSUAL.findall(text))))
     if classes.isdisjoint("01234") or not (is_latin_text(text) or "4" in classes):
         return False

@@ -4,7 +4,11 @@ import hashlib
 import logging
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import chain, pairwise
+from json import loads
+from operator import index as whole_number
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +19,7 @@ from coco.errors import RecordError, UsageError
 from coco.evaluation.class_map import ClassMap
 from coco.evaluation.splits import fingerprint, split_indices
 from coco.graph.settings import RULES
-from coco.labels import HUMAN
+from coco.labels import HUMAN, MACHINE
 from coco.stream.faults import Tally
 from coco.stream.fields import Fields, Record
 from coco.stream.items import DecodedItem
@@ -28,7 +32,13 @@ VALID_SHARE = 0.15
 MAX_CLASSES = 1000
 # Real corpora repeat a stray text. More than this share of `valid` means that the files are wrong.
 TOLERATED_OVERLAP = 0.01
+# A model's edit of a human text leaves it human up to this share of changed words, and makes it machine from that.
+TOUCHED_UP, REWRITTEN = 0.15, 0.5
+# One side's stretch of a mixed text also counts as a text of that side, if it has this many words.
+STRETCH_WORDS = 40
 _HELD_OUT_SPLITS = {"test", "testing", "valid", "validation", "val", "dev", "eval"}
+
+Spans = tuple[tuple[int, int], ...]
 
 log = logging.getLogger(__name__)
 
@@ -41,6 +51,8 @@ class Example:
     stratum: str  # the value of --balance
     split: str
     graph: Any
+    source: str = ""
+    machine_spans: Spans | None = None  # in a mixed text, by offsets into the normalised text
 
 
 @dataclass(frozen=True)
@@ -49,6 +61,7 @@ class Corpus:
     train: list[Example]
     valid: list[Example]
     calibration: list[Normalised]
+    mixed: Sequence[Example] = ()  # training texts that a human and a machine share
 
     @property
     def has_human(self) -> bool:
@@ -76,6 +89,8 @@ class Corpus:
             for example in part:
                 digest.update(repr((example.label, example.stratum, example.text.text)).encode())
             digest.update(b"|")
+        for example in self.mixed:
+            digest.update(repr((example.machine_spans, example.text.text)).encode())
         return digest.hexdigest()[:16]
 
 
@@ -105,7 +120,7 @@ def load_corpus(
 ) -> Corpus:
     train = list(_examples(source, settings, tally))
     _check_split_field(train)
-    classes = _classes(train, settings)
+    classes = _classes([example for example in train if example.machine_spans is None], settings)
     calibration = read_human_texts(source.with_paths(calibration_paths), tally, COMMAND) if calibration_paths else []
     if calibration_paths and not calibration:
         raise UsageError("--calibration holds no human text.")
@@ -115,16 +130,21 @@ def load_corpus(
     set_aside = [_is_set_aside(example.group, settings.calibration_share) for example in train]
     calibration += [each.text for each, aside in zip(train, set_aside, strict=True) if aside and each.label == HUMAN]
     train = [example for example, aside in zip(train, set_aside, strict=True) if not aside]
+    mixed = [example for example in train if example.machine_spans is not None]
+    train = [example for example in train if example.machine_spans is None]
 
     if valid_paths:
-        valid = list(_examples(source.with_paths(valid_paths), settings, tally))
+        valid = [each for each in _examples(source.with_paths(valid_paths), settings, tally) if not each.machine_spans]
         train = _without_overlap(train, valid)
     else:
         columns = [each.group for each in train], [each.text.text for each in train], [each.label for each in train]
         kept, held = split_indices(*columns, [1 - VALID_SHARE, VALID_SHARE], settings.seed)
         train, valid = [train[index] for index in kept], [train[index] for index in held]
+        held_groups = {example.group for example in valid}
+        mixed = [example for example in mixed if example.group not in held_groups]
     _check_coverage(classes, train, valid)
-    return Corpus(classes, train, valid, calibration)
+    mixed = [example for example in mixed if example.label in classes]
+    return Corpus(classes, train, valid, calibration, mixed)
 
 
 def _examples(source: Source, settings: Settings, tally: Tally) -> Iterator[Example]:
@@ -132,9 +152,9 @@ def _examples(source: Source, settings: Settings, tally: Tally) -> Iterator[Exam
     class_map = ClassMap.load(settings.class_map) if settings.class_map else None
     exclusions = [rule.split("=", 1) for rule in settings.exclude]
 
-    def class_of(record: Record) -> str:
+    def class_of(record: Record, is_shared: bool) -> str:
         if settings.target == "label":
-            return fields.label(record)
+            return MACHINE if is_shared else fields.label(record)
         name = (
             fields.generator(record)
             if settings.target == "generator"
@@ -144,23 +164,64 @@ def _examples(source: Source, settings: Settings, tally: Tally) -> Iterator[Exam
             name = HUMAN
         return class_map.map(name) if class_map else name
 
-    def convert(entry: DecodedItem) -> Example | None:
+    def convert(entry: DecodedItem) -> list[Example]:
         record = entry.record
         if any(str(fields.get(record, name, "")) == value for name, value in exclusions):
-            return None
+            return []
         text = readable_text(fields, record)
+        by_writer = settings.target in ("label", "generator")
+        kind = str(fields.get(record, fields.label_field)).strip().casefold() if by_writer else ""
+        change = _word_change(fields.get(record, "word_change")) if kind == "polished" else None
+        spans = _machine_spans(fields.get(record, "machine_spans"), text) if kind == "mixed" else None
+        if change is not None and TOUCHED_UP < change < REWRITTEN:
+            return []
         try:
-            label = class_of(record)
+            is_touched_up = change is not None and change <= TOUCHED_UP
+            label = HUMAN if is_touched_up else class_of(record, change is not None or spans is not None)
         except RecordError as error:
             # Skipping would train on whatever part of the data happens to be spelt as expected.
             raise UsageError(f"{entry.where}: {error} Nothing was trained.") from error
         stratum = fields.category(record, settings.balance, "--balance") if settings.balance else ""
         # The rules are so quick that keeping their graphs in memory would not pay.
-        graph = None if settings.ner == RULES else record.get("graph")
+        graph = None if settings.ner in (None, RULES) else record.get("graph")
         split = str(fields.get(record, "split", "")).strip().casefold()
-        return Example(text, label, fields.group(record), stratum, split, graph)
+        origin = str(fields.get(record, "source") or "")
+        example = Example(text, label, fields.group(record), stratum, split, graph, origin, spans)
+        return [example] if spans is None else [example, *_stretches(example)]
 
-    return filter(None, tally.sift(source.read(COMMAND), convert, strict=source.strict))
+    return chain.from_iterable(tally.sift(source.read(COMMAND), convert, strict=source.strict))
+
+
+def _word_change(value: Any) -> float | None:
+    if value in (None, ""):
+        return None
+    with suppress(TypeError, ValueError):
+        if 0 <= float(value) <= 1:
+            return float(value)
+    raise RecordError("word_change is not a share from 0 to 1.")
+
+
+def _machine_spans(value: Any, text: Normalised) -> Spans | None:
+    if value in (None, ""):
+        return None
+    with suppress(TypeError, ValueError):
+        # A table holds the list as JSON in one cell.
+        spans = sorted(
+            (whole_number(start), whole_number(end))
+            for start, end in (loads(value) if isinstance(value, str) else value)
+        )
+        edges = [0, *chain.from_iterable(spans), len(text.original)]
+        if spans and edges == sorted(edges):
+            return tuple(text.from_original(*span) for span in spans)
+    raise RecordError("machine_spans is not a list of [start, end] that lie apart and within the text.")
+
+
+def _stretches(mixed: Example) -> Iterator[Example]:
+    whole = mixed.text.text
+    for number, (start, end) in enumerate(pairwise([0, *chain.from_iterable(mixed.machine_spans or ()), len(whole)])):
+        if len((part := whole[start:end].strip()).split()) >= STRETCH_WORDS:
+            label = mixed.label if number % 2 else HUMAN
+            yield replace(mixed, text=Normalised(part, part), label=label, graph=None, machine_spans=None)
 
 
 def _is_set_aside(group: str, share: float) -> bool:
@@ -176,8 +237,9 @@ def _classes(train: Sequence[Example], settings: Settings) -> list[str]:
         raise UsageError(f"the training texts have only one class, {classes[0]!r}. Add texts of another.")
     if len(classes) > MAX_CLASSES:
         raise UsageError(f"--target {settings.target} has {len(classes):,} classes, over the limit of {MAX_CLASSES:,}.")
-    if settings.detect_first and classes[0] != HUMAN:
-        raise UsageError("--detect-first needs a class called human. Name it with --human-label.")
+    needing = [name for name in ("detect_first", "splice", "mine") if getattr(settings, name)]
+    if needing and classes[0] != HUMAN:
+        raise UsageError(f"--{needing[0].replace('_', '-')} needs a class called human. Name it with --human-label.")
     return classes
 
 

@@ -130,10 +130,10 @@ class Loop:
         self.model.train()
         batches, total = accelerator.gradient_accumulation_steps, 0.0
         for number in range(self.progress.step * batches, (self.progress.step + 1) * batches):
-            crops, labels = trainee.sampler.draw(QUERIES, number, settings.batch_size or 1, own_share(accelerator))
+            crops = trainee.sampler.draw(QUERIES, number, settings.batch_size or 1, own_share(accelerator))
             with accelerator.accumulate(self.model):
-                logits, queries = self.model(trainee.collate(crops).to(accelerator.device))
-                loss = trainee.objective.loss(logits, queries, torch.tensor(labels, device=accelerator.device))
+                heads = self.model(trainee.collate([crop.window for crop in crops]).to(accelerator.device))
+                loss = trainee.objective.loss(heads, crops)
                 accelerator.backward(loss)
                 if accelerator.sync_gradients:
                     accelerator.clip_grad_norm_(self.model.parameters(), MAX_GRADIENT_NORM)

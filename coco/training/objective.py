@@ -1,25 +1,25 @@
 """What the loop minimises: cross-entropy (equation 6), alone or mixed with a contrastive loss (equation 7)."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import torch
 from accelerate import Accelerator
 from torch import Tensor
 from torch.distributed.nn import all_reduce
-from torch.nn.functional import cross_entropy
+from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
 from coco.network.batch import Collator
 from coco.network.contrast import MemoryBank, MomentumEncoder, improved_contrastive_loss, supervised_contrastive_loss
-from coco.network.detector import Detector
-from coco.training.sampling import FIRST_KEYS, KEYS, Sampler
+from coco.network.detector import Detector, Heads
+from coco.training.sampling import FIRST_KEYS, KEYS, Crop, Sampler
 from coco.training.settings import Settings
 
 # How many times over a run the key encoder forgets its past, unless --momentum is given.
 KEY_RENEWALS = 10
 # With --detect-first: the weight of telling generators apart, beside 1 for telling them from humans.
-NAMING_WEIGHT = 0.4
+NAMING_WEIGHT = 0.2
 
 
 def classification_loss(logits: Tensor, labels: Tensor, detect_first: bool) -> Tensor:
@@ -30,6 +30,11 @@ def classification_loss(logits: Tensor, labels: Tensor, detect_first: bool) -> T
     sides = torch.stack([logits[:, 0], logits[:, 1:].logsumexp(dim=1)], dim=1)
     detection = cross_entropy(sides, labels.clamp_max(1))
     return detection + NAMING_WEIGHT * (whole - detection)
+
+
+def token_loss(logits: Tensor, crops: Sequence[Crop]) -> Tensor:  # [B, T], from each crop's first token
+    rows = zip(logits, (logits.new_tensor(crop.by_machine) for crop in crops), strict=True)
+    return torch.stack([binary_cross_entropy_with_logits(row[: len(truth)], truth) for row, truth in rows]).mean()
 
 
 def own_share(accelerator: Accelerator) -> slice:
@@ -48,9 +53,12 @@ class Objective:
     def contrast(self, vectors: Tensor, labels: Tensor) -> Tensor | None:
         return None
 
-    def loss(self, logits: Tensor, vectors: Tensor, labels: Tensor) -> Tensor:
-        classification = classification_loss(logits, labels, self._settings.detect_first)
-        contrastive, alpha = self.contrast(vectors, labels), self._settings.alpha
+    def loss(self, heads: Heads, crops: Sequence[Crop]) -> Tensor:
+        labels = torch.tensor([crop.label for crop in crops], device=heads.logits.device)
+        classification = classification_loss(heads.logits, labels, self._settings.detect_first)
+        if heads.token_logits is not None:
+            classification = classification + token_loss(heads.token_logits[:, len(self._collate.prefix) :], crops)
+        contrastive, alpha = self.contrast(heads.vectors, labels), self._settings.alpha
         return classification if contrastive is None else alpha * contrastive + (1 - alpha) * classification
 
     def start(self) -> None:
@@ -138,9 +146,9 @@ class BankContrast(Objective):
 
     def _enqueue(self, purpose: int, number: int, count: int) -> None:
         accelerator = self._accelerator
-        crops, labels = self._sampler.draw(purpose, number, count, own_share(accelerator))
+        windows, labels, _ = zip(*self._sampler.draw(purpose, number, count, own_share(accelerator)), strict=True)
         with accelerator.autocast():
-            keys = self.key_encoder(self._collate(crops).to(accelerator.device))
+            keys = self.key_encoder(self._collate(windows).to(accelerator.device))
         gathered = accelerator.gather((keys, self._sides(torch.tensor(labels, device=accelerator.device))))
         # Gathering goes rank by rank. Back in the order drawn, the bank is the same for any number of processes.
         drawn_order = torch.arange(count).view(accelerator.num_processes, -1).T.flatten()

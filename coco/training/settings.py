@@ -1,6 +1,6 @@
 """Everything that decides what a training run makes. None means: as the preset has it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from coco.graph.settings import GraphSettings
@@ -9,6 +9,7 @@ ROBERTA = "FacebookAI/roberta-base"
 
 _GPU: dict[str, Any] = {
     "encoder": ROBERTA,
+    **asdict(GraphSettings()),
     "layers": 0,
     "frozen_layers": 0,
     "lora_rank": 16,
@@ -91,13 +92,15 @@ class Settings:
     balance: str | None = None
     detect_first: bool = False
     augment: float = 0.0
+    splice: float = 0.0
+    mine: float = 0.0
     seed: int = 0
     # The model
     start_from: str | None = None
     encoder: str | None = None
     revision: str | None = None
-    ner: str = GraphSettings.ner
-    inner: str = GraphSettings.inner
+    ner: str | None = None
+    inner: str | None = None
     layers: int | None = None
     frozen_layers: int | None = None
     lora_rank: int | None = None

@@ -47,6 +47,12 @@ FAMILIES = {
     "open": "gpt gpt2 gpt2-xl gpt-j-6b EleutherAI/gpt-neo-2.7B davinci llama-7b llama-13b llama-2-13b llama-3-8b "
     "bloom-7b bloomz-7b opt-2.7b falcon-7b flan-t5-xxl gemma-7b phi-2 mistral-7b qwen2-7b deepseek-7b "
     "ctrl fair grover pplm xlm xlnet",
+    "deepseek": "deepseek-r1 deepseek-ai/DeepSeek-V3",
+    "gemma": "gemma-2-9b gemma-3-27b",
+    "qwen": "qwen2-72b qwen3-4b qwq-32b",
+    "mistral": "mistral-large mixtral-8x22b",
+    "grok": "grok-3",
+    "other": "command-a yi-large",
 }
 
 
@@ -58,7 +64,7 @@ def test_families(family):
     )
 
 
-@pytest.mark.parametrize("name", ["grok-3", "deepseek-r1", "qwen2-72b", "humanizer", "machine"])
+@pytest.mark.parametrize("name", ["my-model", "humanizer", "machine"])
 def test_a_name_of_no_family_is_refused_by_name(name):
     with pytest.raises(UsageError, match=name):
         ClassMap.load("families").map(name)

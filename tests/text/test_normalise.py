@@ -43,6 +43,7 @@ DISGUISES = {
     "curly": lambda text: re.sub(r'"(?=\w)', "“", text).replace('"', "”").replace("'", "’").replace("...", "…"),
     "html": each_paragraph(lambda paragraph: f"<p class='a'>{html.escape(paragraph)}</p>".replace("\n", "<br>\n")),
     "spaces": lambda text: "\ufeff \t" + text.replace("e ", "e\xa0").replace(" t", " \u2003 t") + "\n\n",
+    "fillers": lambda text: text.replace("d ", "d\u3164"),
     "crlf": lambda text: text.replace("\n", "\r\n"),
     "decomposed": lambda text: unicodedata.normalize("NFD", text),
     "look-alikes": lambda text: text.translate(CYRILLIC_AND_GREEK),
@@ -72,6 +73,42 @@ def test_combined_disguises_change_nothing_and_each_word_leads_back_to_itself(na
         start, end = normalised.to_original(*word.span())
         assert normalise(f"{normalised.original[start:end]} word").text == f"{word[0]} word"
         assert normalised.from_original(start, end) == word.span()
+
+
+ESSAY = "The council said that it was a well-known problem. I think the organisers have an example of their own."
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        ESSAY.upper(),
+        ESSAY.translate(str.maketrans("aeiou", "ạẹịọụ")),
+        ESSAY.translate(str.maketrans("elo", "éłø")),
+        "".join(f"{letter}\u0332" if letter.isalpha() else letter for letter in ESSAY),
+        ESSAY.upper().translate(str.maketrans("AE", "ÄÊ")),
+        ESSAY.replace(" ", "\u3164"),
+        ESSAY.replace("prob", "prob-\r\n").replace("well-", "well-\n").replace("organi", "organi-\n"),
+        ESSAY.replace("exam", "exam- ").replace("coun", "coun\xad\n"),
+    ],
+)
+def test_version_2_undoes_what_version_1_leaves(text):
+    normalised = normalise(text)
+    assert normalised.text == ESSAY != normalise(text, 1).text
+    start, end = normalised.to_original(ESSAY.index("example"), ESSAY.index(" of"))
+    assert normalise(f"{text[:start]}X{text[end:]}").text.lower() == ESSAY.replace("example", "x").lower()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Zoë, José, Renée and Søren went to the café with their résumé.",
+        "Le thé est très bon à côté de la fenêtre, où il a été déposé.",
+        "It was sent to NATO, UNESCO, UNICEF, OECD, OPEC, ASEAN, NAFTA, FIFA, IOC today.",
+        "She wrote DO NOT OPEN THE DOOR on it.",
+    ],
+)
+def test_real_accents_and_capitals_stay(text):
+    assert (normalise(text).text, normalise(text).obfuscated) == (text, False)
 
 
 def test_no_width_of_wrapping_shows():
