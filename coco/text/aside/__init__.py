@@ -28,7 +28,8 @@ class Skipped(NamedTuple):
 
 # Each finder sees the text with the finds of those before it blanked.
 _FINDERS: tuple[tuple[str, Callable[[str], Iterable[Span]]], ...] = (
-    ("code", code.fenced),  # first, since a listing may show markup that hides
+    (HIDDEN, hidden.marked),
+    ("code", code.fenced),  # early, since a listing may show markup that hides
     (HIDDEN, hidden.unseen),
     (FURNITURE, layout.furniture),
     ("formula", code.marked_formulas),

@@ -5,6 +5,10 @@ from collections.abc import Iterator
 
 from .lines import Span, elements
 
+# How the readers of documents mark it. They leave no "<" in between.
+OPENING, CLOSING = "<span hidden>", "</span>"
+
+_MARKED = re.compile(f"{OPENING}[^<]++{CLOSING}")
 _HIDING = re.compile(
     r"""(?ix) display\s*+:\s*+none | visibility\s*+:\s*+(?:hidden|collapse) | (?<![\w-])color\s*+:\s*+transparent
     | opacity\s*+:\s*+(?:0?\.0\d*+|0)(?![.\d]) | font-size\s*+:\s*+(?:0(?![.\d])|[0-2]?(?:\.\d++)?p[xt])
@@ -18,6 +22,11 @@ _LEAST_COMMENT_WORDS = 5
 # Unicode's tag characters spell ASCII without showing it. The flags of Scotland and Wales take six.
 _TAG_CHARACTERS = re.compile("[\U000e0020-\U000e007f]{8,}")
 _ANY_TAG = re.compile(r"<[^<>]*+>")
+
+
+def marked(text: str) -> Iterator[Span]:
+    if "<" in text:
+        yield from (match.span() for match in _MARKED.finditer(text))
 
 
 def unseen(text: str) -> Iterator[Span]:

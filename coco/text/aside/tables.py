@@ -13,7 +13,7 @@ _RULE = re.compile(r"[-+=|: ]{5,}+|\s*+[─-╿][ ─-╿]*+")
 _BAR = re.compile("[|│]")
 _GAP = re.compile(r"(?<=\S) {2,}+(?=\S)")
 _FIGURE = re.compile(r"[-−+±<>(\[$€£]*+\d[\d.,]*+[%)\]*]*+")
-_ENDS_IN_A_FIGURE = re.compile(r"\n(?:(?<=[\d%]\n)|(?<=\d[ )*]\n))")
+_ENDS_IN_A_FIGURE = re.compile(r"\n(?:(?<=[\d%]\n)|(?<=[\d%][ )*]\n)|(?<=\d[)*] \n))")
 _CELL_TAG = re.compile(r"(?i)</?t[dhr]\b[^<>]*+>")
 _MARK = re.compile(r"\W{1,2}|\(?\w{1,3}[.)]|\[\d++\]")
 _LONGEST_ROW = 160
