@@ -72,14 +72,28 @@ class _LibraryMessages(logging.Handler):
 
 class Command(click.Command):
     def __init__(self, name: str, examples: Examples, manual: Manual, **settings: Any) -> None:
-        super().__init__(name, context_settings={"help_option_names": ["-h", "--help"]}, **settings)
+        context = {"help_option_names": ["-h", "--help"], "show_default": True, "max_content_width": 120}
+        super().__init__(name, context_settings=context, **settings)
         self.examples = examples
         self.manual = manual
         click.option("-q", "--quiet", is_flag=True, help="Show no progress or notes, only warnings and errors.")(self)
         click.version_option(__version__, prog_name=self.name, message="%(prog)s %(version)s")(self)
 
+    def option_groups(self, ctx: click.Context) -> dict[str, list[click.Option]]:
+        """Options that `option_group` put under no title come first: they are those that most people need."""
+        groups: dict[str, list[click.Option]] = {"Main options": []}
+        for option in self.get_params(ctx):
+            if isinstance(option, click.Option) and not option.hidden:
+                usual = "Other options" if {"-q", "--version", "-h"} & {*option.opts} else "Main options"
+                groups.setdefault(getattr(option, "group", usual), []).append(option)
+        return {title: options for title, options in groups.items() if options}
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, options in self.option_groups(ctx).items():
+            with formatter.section(title):
+                formatter.write_dl([option.get_help_record(ctx) or ("", "") for option in options])
+
     def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        super().format_epilog(ctx, formatter)
         with formatter.section("Examples"):
             formatter.write("\n".join(f"  # {what}\n  {line}\n" for what, line in self.examples))
 

@@ -38,7 +38,6 @@ if TYPE_CHECKING:
     type=click.IntRange(1, 1000),
     default=32,
     metavar="N",
-    show_default=True,
     help="Of integrated gradients. More take longer and converge better.",
 )
 @click.option(
@@ -46,7 +45,6 @@ if TYPE_CHECKING:
     type=click.IntRange(min=0),
     default=8,
     metavar="N",
-    show_default=True,
     help="Take gradients in only the N windows of a text that weigh most; 0 takes all.",
 )
 @into_option("explanation")

@@ -43,7 +43,7 @@ from .options import POSITIVE, filter_options
 @click.option(
     "--words", type=click.IntRange(5, 50_000), metavar="N", help="The length to write.  [default: the text's, or 500]"
 )
-@click.option("--per-prompt", type=POSITIVE, default=1, metavar="N", show_default=True, help="Texts from each model.")
+@click.option("--per-prompt", type=POSITIVE, default=1, metavar="N", help="Texts from each model.")
 @click.option("--with-human", is_flag=True, help="Also write each source, labelled human and grouped with its texts.")
 @click.option("--dry-run", is_flag=True, help="Print the prompts and an estimate of the tokens, and call nothing.")
 @language_model_options

@@ -14,7 +14,6 @@ ner_option = click.option(
     type=NameOrPath("rules", "en_core_web_sm", "hf:dslim/bert-base-NER"),
     default=GraphSettings.ner,
     metavar="NAME",
-    show_default=True,
     help="What finds the entities: rules, a spaCy pipeline, or hf:NAME for a Hugging Face model.",
 )
 
@@ -22,17 +21,11 @@ inner_option = click.option(
     "--inner",
     type=click.Choice(INNER_CHOICES),
     default=GraphSettings.inner,
-    show_default=True,
     help="Within a sentence, join all different entities, or only neighbours.",
 )
 
 max_edges_option = click.option(
-    "--max-edges",
-    type=POSITIVE,
-    default=MAX_EDGES,
-    metavar="N",
-    show_default=True,
-    help="Refuse a text whose graph has more edges.",
+    "--max-edges", type=POSITIVE, default=MAX_EDGES, metavar="N", help="Refuse a text whose graph has more edges."
 )
 
 

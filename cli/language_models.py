@@ -1,7 +1,6 @@
 """The options and manners that the commands which ask a language model to write have in common."""
 
 import sys
-from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -14,7 +13,7 @@ from coco.stream.source import Source
 
 from .command import say, shows_progress, warn
 from .filtering import run_filter
-from .options import POSITIVE, Callback, FiniteRange, with_options
+from .options import POSITIVE, FiniteRange, option_group
 
 if TYPE_CHECKING:
     from coco.generation.models import Models
@@ -23,17 +22,18 @@ SERVER_ONLY = ("key_variable", "concurrency", "timeout", "retries")
 
 
 def _number(name: str, kind: click.ParamType, default: float | None, help: str, metavar: str = "N") -> Any:
-    return click.option(name, type=kind, default=default, metavar=metavar, show_default=True, help=help)
+    return click.option(name, type=kind, default=default, metavar=metavar, help=help)
 
 
-_OPTIONS: list[Callable[[Callback], Callback]] = [
-    click.option(
-        "--llm",
-        "llms",
-        multiple=True,
-        metavar="NAME",
-        help="The language model: a folder, a name on the Hugging Face hub, or a name on the server.",
-    ),
+_llm_option = click.option(
+    "--llm",
+    "llms",
+    multiple=True,
+    metavar="NAME",
+    help="The language model: a folder, a name on the Hugging Face hub, or a name on the server.",
+)
+_sampling_options = option_group(
+    "Sampling",
     _number("--seed", click.INT, 0, "Seed of the random choices."),
     _number("--temperature", FiniteRange(0, 2), 1.0, "0 always takes the likeliest word.", "T"),
     _number(
@@ -45,23 +45,22 @@ _OPTIONS: list[Callable[[Callback], Callback]] = [
     ),
     _number("--max-new-tokens", POSITIVE, None, "The most tokens of a reply.  [default: follows the length wanted]"),
     _number("--batch-size", POSITIVE, 32, "Texts that a local model writes at once."),
+)
+_server_options = option_group(
+    "Server",
     click.option("--base-url", metavar="URL", help="Use this OpenAI-compatible server, and not a local model."),
     click.option(
         "--key-variable",
         default="OPENAI_API_KEY",
         metavar="NAME",
-        show_default=True,
         help="The environment variable that holds the server's key.",
     ),
     _number("--concurrency", click.IntRange(1, 256), 4, "Calls to the server at once."),
     _number("--timeout", FiniteRange(0, 86400, min_open=True), 300, "Give up a call after this silence.", "SECONDS"),
     _number("--retries", click.IntRange(min=0), 5, "Further tries of a call that failed."),
-]
-
-
-def language_model_options(function: Callback) -> Callback:
-    """The command hands these on to `models_from`."""
-    return with_options(function, _OPTIONS)
+)
+# The command hands these on to `models_from`.
+language_model_options = option_group(None, _llm_option, _sampling_options, _server_options)
 
 
 def models_from(sink: Sink, llms: tuple[str, ...], base_url: str | None, batch_size: int, **options: Any) -> "Models":

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from .options import Callback, FiniteRange, Name, NameOrPath, with_options
+from .options import Callback, FiniteRange, Name, NameOrPath, option_group
 
 MODEL = NameOrPath("default", "fast")
 RATE = FiniteRange(0, 1, min_open=True, max_open=True)
@@ -16,7 +16,6 @@ model_option = click.option(
     type=MODEL,
     default="default",
     metavar="MODEL",
-    show_default=True,
     help="default, fast (no download, no torch), a model folder, or hf:NAME for a classifier on the hub.",
 )
 
@@ -28,7 +27,6 @@ precision_option = click.option(
     "--precision",
     type=click.Choice(["auto", "fp32", "bf16", "fp16", "int8"]),
     default="auto",
-    show_default=True,
     help="The encoder's arithmetic. auto takes the quickest that the device has.",
 )
 
@@ -37,7 +35,6 @@ device_option = click.option(
     type=Name("auto", "cpu", "cuda", "mps"),
     default="auto",
     metavar="NAME",
-    show_default=True,
     help="cpu, cuda, cuda:N or mps. auto takes the best one present.",
 )
 
@@ -53,14 +50,13 @@ def model_options(function: Callback) -> Callback:
 
         return function(folder=ModelFolder.open(model, human_class), **options)
 
-    return with_options(with_folder, [model_option, human_class_option, device_option, precision_option])
+    return model_option(option_group("Model", human_class_option, device_option, precision_option)(with_folder))
 
 
-def verdict_options(function: Callback) -> Callback:
-    """The command is passed `fpr` and `threshold`."""
-    fpr = "The share of human texts that may be flagged.  [default: the model's]"
-    options = [
-        click.option("--fpr", type=RATE, metavar="RATE", help=fpr),
-        click.option("--threshold", type=FiniteRange(0, 1), metavar="SCORE", help="Flag from this score on."),
-    ]
-    return with_options(function, options)
+verdict_options = option_group(
+    None,
+    click.option(
+        "--fpr", type=RATE, metavar="RATE", help="The share of human texts that may be flagged.  [default: the model's]"
+    ),
+    click.option("--threshold", type=FiniteRange(0, 1), metavar="SCORE", help="Flag from this score on."),
+)

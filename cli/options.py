@@ -41,6 +41,19 @@ class NameOrPath(Name):
     """The shells also complete it as a path."""
 
 
+def option_group(title: str | None, *options: Callback) -> Callback:
+    """One decorator for several options, which --help and the manual list under `title`, if there is one."""
+
+    def add(function: Any) -> Callback:
+        for option in reversed(options):
+            function = option(function)
+            if title:
+                function.__click_params__[-1].group = title
+        return function
+
+    return add
+
+
 def _encoding(_: click.Context, __: click.Parameter, name: str) -> str:
     try:
         "a".encode(name)
@@ -77,34 +90,22 @@ _INPUT_OPTIONS = [
         type=click.Choice(INPUT_FORMATS),
         help="How to read the input, whatever its name. text is one record a file, and lines one record a line.",
     ),
-    click.option(
-        "--encoding",
-        default="utf-8",
-        metavar="NAME",
-        callback=_encoding,
-        show_default=True,
-        help="The input's encoding.",
-    ),
+    click.option("--encoding", default="utf-8", metavar="NAME", callback=_encoding, help="The input's encoding."),
     click.option(
         "--text-field", metavar="FIELD", help="Where the text is; dots go deeper.  [default: text or article]"
     ),
-    click.option("--label-field", default="label", metavar="FIELD", show_default=True, help="Where the label is."),
-    click.option(
-        "--generator-field", default="generator", metavar="FIELD", show_default=True, help="Where the generator is."
-    ),
+    click.option("--label-field", default="label", metavar="FIELD", help="Where the label is."),
+    click.option("--generator-field", default="generator", metavar="FIELD", help="Where the generator is."),
     click.option(
         "--group-field", metavar="FIELD", help="What ties together the texts of one prompt.  [default: group]"
     ),
     click.option("--human-label", metavar="VALUE", help="The label that means human; the rest then mean machine."),
-    click.option(
-        "--max-chars", type=POSITIVE, default=MAX_CHARS, metavar="N", show_default=True, help="Refuse a longer text."
-    ),
+    click.option("--max-chars", type=POSITIVE, default=MAX_CHARS, metavar="N", help="Refuse a longer text."),
     click.option(
         "--max-line-bytes",
         type=POSITIVE,
         default=MAX_LINE_BYTES,
         metavar="N",
-        show_default=True,
         help="Refuse a longer line, row or document.",
     ),
     click.option("--strict", is_flag=True, help="Stop at the first bad record."),
@@ -120,7 +121,7 @@ def _format_option(*own_formats: str) -> Callable[[Callback], Callback]:
     )
 
 
-format_option = _format_option()
+format_option = option_group("Output", _format_option())
 
 _OUTPUT_OPTIONS = [
     click.option(
@@ -138,18 +139,12 @@ _OUTPUT_OPTIONS = [
     click.option(
         "--drop", multiple=True, metavar="FIELDS", callback=_names, help="Leave out these fields, such as text,graph."
     ),
-    click.option("-j", "--jobs", type=POSITIVE, default=1, metavar="N", show_default=True, help="Worker processes."),
+    click.option("-j", "--jobs", type=POSITIVE, default=1, metavar="N", help="Worker processes."),
     click.option("--shard", metavar="K/N", callback=_shard, help="Take every Nth input file, starting with the Kth."),
     click.option(
         "--cluster", metavar="ADDRESS", help="Run the files of --output-dir on this Dask scheduler's workers."
     ),
 ]
-
-
-def with_options(function: Callback, options: Sequence[Any]) -> Callback:
-    for option in reversed(options):
-        function = option(function)
-    return function
 
 
 def input_options(function: Callback) -> Callback:
@@ -167,7 +162,7 @@ def input_options(function: Callback) -> Callback:
         )
         return function(source=source, **options)
 
-    return with_options(with_source, _INPUT_OPTIONS)
+    return option_group("Input", *_INPUT_OPTIONS)(with_source)
 
 
 def filter_options(function: Callback, own_formats: Sequence[str] = ()) -> Callback:
@@ -184,11 +179,10 @@ def filter_options(function: Callback, own_formats: Sequence[str] = ()) -> Callb
         )
         return function(sink=sink, **options)
 
-    return with_options(input_options(with_sink), [_format_option(*own_formats), *_OUTPUT_OPTIONS])
+    return option_group("Output", _format_option(*own_formats), *_OUTPUT_OPTIONS)(input_options(with_sink))
 
 
 def into_option(default: str) -> Callable[[Callback], Callback]:
     """The command is passed `into`."""
-    return click.option(
-        "--into", default=default, metavar="NAME", callback=_into, show_default=True, help="The field to write."
-    )
+    into = click.option("--into", default=default, metavar="NAME", callback=_into, help="The field to write.")
+    return option_group("Output", into)

@@ -36,7 +36,6 @@ from .options import FiniteRange, filter_options
     type=FiniteRange(0, 1),
     default=DEFAULT_RATE,
     metavar="SHARE",
-    show_default=True,
     help="The share of the words, letters or gaps that an edit changes.",
 )
 @language_model_options

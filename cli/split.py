@@ -15,7 +15,7 @@ from .command import command, running
 from .filtering import explain_waiting
 from .measuring import class_map_option
 from .model_options import overwrite_option
-from .options import POSITIVE, format_option, input_options
+from .options import POSITIVE, format_option, input_options, option_group
 from .reporting import Table, write_report
 
 _NUMBER = r"\s*(\d{1,9}(?:\.\d{1,9})?|\.\d{1,9})\s*"
@@ -67,24 +67,39 @@ def _share(_: click.Context, __: click.Parameter, share: float | None) -> float 
     default="7:1:2",
     metavar="A:B:C",
     callback=_shares,
-    show_default=True,
     help="The sizes of train, valid and test. A part of 0 is not written.",
 )
-@click.option("--seed", type=int, default=0, metavar="N", show_default=True, help="The same seed gives the same split.")
+@click.option("--seed", type=int, default=0, metavar="N", help="The same seed gives the same split.")
 @click.option("--stratify", multiple=True, metavar="FIELD", help="Balance this field too, beside label and generator.")
 @class_map_option
-@click.option("--min-words", type=POSITIVE, metavar="N", help="Leave out shorter texts.")
-@click.option("--max-words", type=POSITIVE, metavar="N", help="Leave out longer texts.")
-@click.option(
-    "--match-lengths", is_flag=True, help="Keep one machine text for each human text, within 5% of its length."
+@option_group(
+    "Leaving texts out",
+    click.option("--min-words", type=POSITIVE, metavar="N", help="Leave out shorter texts."),
+    click.option("--max-words", type=POSITIVE, metavar="N", help="Leave out longer texts."),
+    click.option(
+        "--match-lengths", is_flag=True, help="Keep one machine text for each human text, within 5% of its length."
+    ),
+    click.option(
+        "--sample", type=POSITIVE, metavar="N", help="Keep this many training texts; valid and test stay whole."
+    ),
+    click.option(
+        "--human-share",
+        type=float,
+        metavar="SHARE",
+        callback=_share,
+        help="Thin train until this share of it is human.",
+    ),
 )
-@click.option("--sample", type=POSITIVE, metavar="N", help="Keep this many training texts; valid and test stay whole.")
-@click.option(
-    "--human-share", type=float, metavar="SHARE", callback=_share, help="Thin train until this share of it is human."
+@option_group(
+    "Pairs",
+    click.option(
+        "--pairs", is_flag=True, help="Write pairs of each part's texts: text_a, text_b and same (generator)."
+    ),
+    click.option("--pair-ratio", metavar="1:N", callback=_ratio, help="Same pairs to different ones.  [default: 1:1]"),
+    click.option(
+        "--pair-count", type=POSITIVE, metavar="N", help="Pairs in each part.  [default: as many as its texts]"
+    ),
 )
-@click.option("--pairs", is_flag=True, help="Write pairs of each part's texts: text_a, text_b and same (generator).")
-@click.option("--pair-ratio", metavar="1:N", callback=_ratio, help="Same pairs to different ones.  [default: 1:1]")
-@click.option("--pair-count", type=POSITIVE, metavar="N", help="Pairs in each part.  [default: as many as its texts]")
 @format_option
 @input_options
 def main(

@@ -13,7 +13,7 @@ from coco.training.settings import PRESETS, ROBERTA, Settings
 from .graph_options import inner_option, ner_option
 from .measuring import class_map_option
 from .model_options import MODEL, RATE, overwrite_option, precision_option
-from .options import POSITIVE, Callback, FiniteRange, Name, NameOrPath, with_options
+from .options import POSITIVE, Callback, FiniteRange, Name, NameOrPath, option_group
 
 COUNT = click.IntRange(min=0)
 SHARE = FiniteRange(0, 1)
@@ -67,21 +67,12 @@ def _exclusions(_: click.Context, __: click.Parameter, rules: tuple[str, ...]) -
 
 def _setting(flag: str, kind: Any, metavar: str | None, text: str) -> Callback:
     default = getattr(Settings, flag[2:].replace("-", "_"))
-    return click.option(flag, type=kind, metavar=metavar, default=default, show_default=True, help=text)
+    return click.option(flag, type=kind, metavar=metavar, default=default, help=text)
 
 
-_OPTIONS = [
+_main = option_group(
+    None,
     click.option("-o", "--output", type=click.Path(path_type=Path), required=True, help="The model folder to make."),
-    overwrite_option,
-    click.option("--resume", is_flag=True, help="Carry on from where an interrupted run stopped, if there was one."),
-    click.option(
-        "--settings",
-        type=click.Path(exists=True, dir_okay=False, path_type=Path),
-        is_eager=True,
-        expose_value=False,
-        callback=_read_settings,
-        help="A TOML file of these options, with the inputs as files.",
-    ),
     click.option(
         "--valid", type=DATA, multiple=True, help="Texts to choose the epoch on.  [default: 15% of the groups]"
     ),
@@ -95,6 +86,26 @@ _OPTIONS = [
         help="Describe the methods and exit.",
     ),
     _setting("--target", Name("label", "generator"), "FIELD", "What to learn: label, generator or any field."),
+    click.option(
+        "--from",
+        "start_from",
+        type=MODEL,
+        metavar="MODEL",
+        help="Train this model further. It needs an encoder.",
+    ),
+    click.option(
+        "--settings",
+        type=click.Path(exists=True, dir_okay=False, path_type=Path),
+        is_eager=True,
+        expose_value=False,
+        callback=_read_settings,
+        help="A TOML file of these options, with the inputs as files.",
+    ),
+    overwrite_option,
+    click.option("--resume", is_flag=True, help="Carry on from where an interrupted run stopped, if there was one."),
+)
+_data = option_group(
+    "Data",
     class_map_option,
     click.option(
         "--exclude", multiple=True, metavar="FIELD=VALUE", callback=_exclusions, help="Leave these records out."
@@ -107,13 +118,9 @@ _OPTIONS = [
         "--mine", SHARE, "SHARE", "Of the weight, how much goes to texts that mislead a model new to their source."
     ),
     _setting("--seed", COUNT, "N", "For the split, the first weights and the order of the texts."),
-    click.option(
-        "--from",
-        "start_from",
-        type=MODEL,
-        metavar="MODEL",
-        help="Train this model further. It needs an encoder.",
-    ),
+)
+_encoder = option_group(
+    "Encoder and graph",
     _setting(
         "--preset", click.Choice(list(PRESETS)), None, "The defaults of the options below.  [default: the device's]"
     ),
@@ -128,6 +135,9 @@ _OPTIONS = [
     _setting("--min-tokens", COUNT, "N", "The shortest crop; 0 trains on the start of each text."),
     ner_option,
     inner_option,
+)
+_others = option_group(
+    "Other methods",
     click.option(
         "--llm",
         type=NameOrPath("gpt2", "distilgpt2", "t5-small"),
@@ -138,6 +148,9 @@ _OPTIONS = [
     _setting("--perturbations", click.IntRange(min=2), "N", "For detectgpt: reworded copies of each window."),
     _setting("--vectors", click.Path(exists=True, dir_okay=False), "FILE", "Word vectors to start from, as in GloVe."),
     _setting("--tagger", NameOrPath(), "NAME", "The spaCy pipeline that tags parts of speech."),
+)
+_loop = option_group(
+    "Training loop",
     _setting("--epochs", POSITIVE, "N", "The most epochs."),
     _setting("--minutes", ABOVE_ZERO, "N", "The most minutes for the epochs."),
     _setting("--epoch-size", COUNT, "N", "End an epoch after N crops, if the texts hold more; 0 never does."),
@@ -153,15 +166,21 @@ _OPTIONS = [
         "linear warms up and falls to 0; restarts does so in each epoch.",
     ),
     _setting("--weight-decay", FiniteRange(min=0), "RATE", "AdamW's."),
+    precision_option,
+    click.option("--log-with", type=click.Choice(TRACKERS), multiple=True, help="Also log each epoch to this tracker."),
+    _setting("--checkpoint-seconds", FiniteRange(min=0), "N", "Time between checkpoints."),
+)
+_contrast = option_group(
+    "Contrastive loss",
     _setting("--alpha", SHARE, "SHARE", "The contrastive loss's share of the whole."),
     _setting("--tau", ABOVE_ZERO, "T", "The contrastive loss's temperature."),
     click.option("--centre/--no-centre", default=None, help="Whether that loss sees vectors less their mean."),
     _setting("--momentum", SHARE, "M", "The key encoder's.  [default: 1 - 10/steps]"),
     _setting("--keys-per-step", COUNT, "N", "New keys for the memory bank; 0 takes a whole batch."),
     _setting("--bank-size", POSITIVE, "N", "The most keys in the memory bank."),
-    precision_option,
-    click.option("--log-with", type=click.Choice(TRACKERS), multiple=True, help="Also log each epoch to this tracker."),
-    _setting("--checkpoint-seconds", FiniteRange(min=0), "N", "Time between checkpoints."),
+)
+_finish = option_group(
+    "Blending and thresholds",
     _setting("--blend", MODEL, "MODEL", "Mix this model's logits into the new one's."),
     _setting("--blend-share", FiniteRange(0, 1, max_open=True), "SHARE", "Its share.  [default: the best on valid]"),
     click.option(
@@ -175,8 +194,5 @@ _OPTIONS = [
     ),
     _setting("--fpr", RATE, "RATE", "The share of human texts that may be flagged.  [default with calibration: 0.01]"),
     _setting("--headroom", FiniteRange(min=1), "FACTOR", "Aim at --fpr divided by this, to allow for unseen genres."),
-]
-
-
-def train_options(function: Callback) -> Callback:
-    return with_options(function, _OPTIONS)
+)
+train_options = option_group(None, _main, _data, _encoder, _others, _loop, _contrast, _finish)

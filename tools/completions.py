@@ -1,4 +1,7 @@
-"""Completion scripts. They are static, unlike click's own, so that pressing Tab starts no Python."""
+"""Completion scripts.
+
+click's own start Python at every Tab. In bash, neither those nor shtab's complete `--flag=value` or `hf:NAME`.
+"""
 
 import re
 from collections.abc import Mapping

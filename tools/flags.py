@@ -33,9 +33,13 @@ class Description:
     name: str
     usage: str
     text: str
-    flags: tuple[Flag, ...]
+    groups: dict[str, list[Flag]]
     examples: Examples
     manual: Manual
+
+    @property
+    def flags(self) -> list[Flag]:
+        return [flag for group in self.groups.values() for flag in group]
 
     @property
     def summary(self) -> str:
@@ -49,14 +53,12 @@ def first_sentence(text: str) -> str:
 def describe(name: str) -> Description:
     command = main.get_command(click.Context(main), name)
     context = click.Context(command, **command.context_settings)
-    options = [
-        option for option in command.get_params(context) if isinstance(option, click.Option) and not option.hidden
-    ]
+    groups = command.option_groups(context).items()
     return Description(
         command.name,
         " ".join(command.collect_usage_pieces(context)),
         inspect.cleandoc(command.help),
-        tuple(_flag(option, context) for option in options),
+        {title: [_flag(option, context) for option in group] for title, group in groups},
         command.examples,
         command.manual,
     )

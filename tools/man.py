@@ -38,7 +38,10 @@ def command_page(command: Description) -> str:
     sections = {
         "SYNOPSIS": f"\\fB{_escape(command.name)}\\fR {_escape(command.usage)}\n",
         "DESCRIPTION": _prose(f"{command.text}\n\n{INPUT}"),
-        "OPTIONS": _terms({flag.usage: flag.help for flag in command.flags}),
+        "OPTIONS": "".join(
+            f'.SS "{title}"\n' + _terms({flag.usage: flag.help for flag in flags})
+            for title, flags in command.groups.items()
+        ),
         **{title: _prose(body) if isinstance(body, str) else _terms(body) for title, body in command.manual.items()},
         "EXAMPLES": _examples(command.examples),
     }

@@ -1,4 +1,8 @@
-"""The two costs of a decoding step that batching does not share out: drawing tokens, and extending the cache."""
+"""The two costs of a decoding step that batching does not share out: drawing tokens, and extending the cache.
+
+transformers has both, but its top-p sorts the vocabulary and draws all rows from one generator, so that a text would
+depend on its batch, and its cache is copied whole at every step.
+"""
 
 from collections.abc import Sequence
 from typing import Any

@@ -14,8 +14,10 @@ import tomllib
 import zipfile
 from pathlib import Path
 
+import click
 import pytest
-from coco_cli.main import NAMES
+from click.testing import CliRunner
+from coco_cli.main import NAMES, main
 
 ROOT = Path(__file__).parents[2]
 COMPLETIONS = ROOT / "completions"
@@ -76,6 +78,20 @@ def test_help_loads_no_library_but_click_and_orjson(shell, command):
     installed = {name for name in imported - sys.stdlib_module_names if importlib.util.find_spec(name)}
     assert installed - {"coco", "coco_cli"} == {"click", "orjson"}
     assert finished.stdout.startswith(f"Usage: {command} ")
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_help_has_every_option_in_a_short_group_and_the_manual_follows_it(name):
+    command = main.get_command(click.Context(main), name)
+    shown = CliRunner().invoke(command, ["--help"]).output
+    groups = {
+        title: re.findall(r"(?m)^  (-[\w-]+)", lines)
+        for title, lines in re.findall(r"(?m)^(\w[\w ]+):\n((?:  -.*\n(?:   .*\n)*)+)", shown)
+    }
+    assert list(groups) == re.findall(r'(?m)^\.SS "(.*)"', (ROOT / f"man/coco-{name}.1").read_text())
+    assert next(iter(groups)) == "Main options" and max(map(len, groups.values())) <= 16
+    listed = sorted(flag for flags in groups.values() for flag in flags)
+    assert listed == sorted(["-h", *(each.opts[0] for each in command.params if isinstance(each, click.Option))])
 
 
 @needs("man")
