@@ -73,7 +73,7 @@ class SpooledCorpus:
     def _describe(self, record: Record) -> Text:
         fields = self.fields
         original = fields.text(record)
-        text = normalise(original).text
+        text = normalise(original, whole=True).text
         if not text:
             raise RecordError("the text is empty.")
         # A field that the user named must exist, or a slip of the keyboard would leave the split unstratified.

@@ -27,7 +27,7 @@ def cut_to_length(text: str, words: int | None, whole_sentences: bool) -> str:
     if not whole_sentences:
         ends = [word.end() for word in re.finditer(r"\S+", text)][:words]
         return text[: ends[-1]] if ends else ""
-    normalised = normalise(text)
+    normalised = normalise(text, whole=True)
     best, best_gap, done, count = 0, float("inf"), 0, 0
     for start, end in split_sentences(normalised.text):
         if not ends_sentence(normalised.text[start:end]):

@@ -91,5 +91,6 @@ def _digest(document: Document, settings: GraphSettings) -> str:
     """Covers the mentions too, so that a graph that was edited, or read back wrongly, is built afresh."""
     built_by = (VERSION, _REVISION, document.normalised.version, settings.ner, settings.inner)
     spans = [(mention.start, mention.end) for mention in document.mentions]
-    content = f"{built_by}{spans}{document.normalised.original}"
+    cuts = [(start, end) for start, end, _ in document.normalised.skipped] if document.normalised.is_cut else ""
+    content = f"{built_by}{spans}{cuts}{document.normalised.original}"
     return hashlib.blake2b(content.encode(errors="surrogatepass"), digest_size=12).hexdigest()

@@ -20,7 +20,7 @@ from coco.scoring.reading import Preparer, Reading, machine_margin, read
 from coco.scoring.scaling import Scaling, logistic
 from coco.scoring.verdicts import Rule
 from coco.text.checks import count_words, text_warnings
-from coco.text.normalise import AsItCame, Normalised
+from coco.text.normalise import Normalised
 from coco.text.windows import Window
 
 T = TypeVar("T")
@@ -98,7 +98,7 @@ class Model:
 
     def score(self, texts: Sequence[Normalised], graphs: Sequence[Any] | None = None) -> list[Scored | RecordError]:
         raw = self.folder.normalising == AS_IT_CAME
-        forms = [AsItCame(text.original, text.original) if raw and text.text else text for text in texts]
+        forms = [text.as_it_came() if raw and text.text else text for text in texts]
         readings = self.read(map(self.prepare, forms, graphs or [None] * len(texts)))
         return [
             Scored(form, reading, text) if reading else RecordError("the text is empty, so it has no score.")

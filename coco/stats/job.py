@@ -73,7 +73,7 @@ class StatsJob:
             raise RecordError("the text is empty.")
         if graph := record.get("graph"):
             # A graph that an earlier release stored belongs to the text as that release normalised it.
-            match read_graph(normalised, graph) or read_graph(normalise(normalised.original, 1), graph):
+            match read_graph(normalised, graph) or read_graph(normalise(normalised.original, 1, whole=True), graph):
                 case (document, stored) if self.ner in (None, stored.ner):
                     return document, GraphSettings(stored.ner, self.inner or stored.inner)
         return parser.documents([normalised])[0], parser.settings

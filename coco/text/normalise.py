@@ -1,10 +1,12 @@
 """One plain form for all the ways of typing, saving or disguising a text, with the way back to its offsets."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from .accents import strip_false_accents
+from .aside import FURNITURE, Skipped, find_skipped, is_mostly_skipped
 from .capitals import lower_capitals
 from .characters import WIDE_FILLER, simplify_characters
 from .hyphens import SOFT_BREAK, join_broken_words
@@ -16,19 +18,28 @@ from .rewriter import Rewriter, Shifts
 # Version 2 added false accents, wide fillers, passages in capitals and words broken at the end of a line.
 VERSION = 2
 
+# A text that setting aside would leave with next to nothing is read whole, so that it still has a score.
+_LEAST_WORDS_LEFT = 25
+
 # Wrapping breaks "well-known" after its hyphen. A space there counts the same, or the width would show.
 _BREAK_AFTER_HYPHEN = re.compile(r"[ \n](?<=-.)(?:(?<=[^\W\d]-.)|(?<=\w--.))(?=[^\W\d])(?!(?:and|or)\s)", re.DOTALL)
 _LINE_BREAKS = re.compile(r"\n\n?")
+_INK = re.compile(r"\S")
 _EDGE_SPACE = re.compile(r"\A[ \n]+|[ \n]\Z")
 
 
 @dataclass(frozen=True)
 class Normalised:
-    """In `text`, the only white space is a space between words and a newline between paragraphs."""
+    """In `text`, the only white space is a space between words and a newline between paragraphs.
+
+    `skipped` is what is not the author's prose. It is missing from `text` if `is_cut`.
+    """
 
     original: str
     text: str
     version: int = VERSION
+    skipped: tuple[Skipped, ...] = ()
+    is_cut: bool = False
 
     def to_original(self, start: int, end: int) -> tuple[int, int]:
         """The shortest span of `original` that holds all that `text[start:end]` came from."""
@@ -49,9 +60,20 @@ class Normalised:
         return self.text != self.original and is_obfuscated(self.original, self.version)
 
     @cached_property
+    def mostly_skipped(self) -> bool:
+        return is_mostly_skipped(self.original, self.skipped)
+
+    def as_it_came(self) -> "AsItCame":
+        """For a model that wants no normalising. What is set aside stays aside."""
+        return AsItCame(self.original, self._cut(track=False).text, self.version, self.skipped, self.is_cut)
+
+    def _cut(self, *, track: bool) -> Rewriter:
+        return _without(self.skipped if self.is_cut else (), Rewriter(self.original, track=track))
+
+    @cached_property
     def _passes(self) -> list[Shifts]:
         # Most callers never ask for offsets, so the work is done again for those who do.
-        return _rewrite(Rewriter(self.original, track=True), self.version).passes
+        return _rewrite(self._cut(track=True), self.version).passes
 
 
 class AsItCame(Normalised):
@@ -59,11 +81,30 @@ class AsItCame(Normalised):
 
     @cached_property
     def _passes(self) -> list[Shifts]:
-        return []
+        return self._cut(track=True).passes
 
 
-def normalise(text: str, version: int = VERSION) -> Normalised:
-    return Normalised(text, _rewrite(Rewriter(text), version).text, version)
+def normalise(text: str, version: int = VERSION, *, whole: bool = False) -> Normalised:
+    """With `whole`, nothing is set aside."""
+    skipped = () if whole else tuple(find_skipped(text))
+    if skipped:
+        left = Normalised(text, _rewrite(_without(skipped, Rewriter(text)), version).text, version, skipped, True)
+        if len(left.text.split(None, _LEAST_WORDS_LEFT)) >= _LEAST_WORDS_LEFT or not left.mostly_skipped:
+            return left
+    return Normalised(text, _rewrite(Rewriter(text), version).text, version, skipped)
+
+
+def _without(skipped: Sequence[Skipped], rewriter: Rewriter) -> Rewriter:
+    edits, done = [], 0
+    for start, end, why in skipped:
+        text = rewriter.text
+        if why == FURNITURE:  # It cuts a sentence in two, so the gap on both sides becomes one line break.
+            start = done + len(text[done:start].rstrip())
+            end = word.start() if (word := _INK.search(text, end)) else len(text)
+        edits.append((start, end, "\n" if why == FURNITURE else ""))
+        done = end
+    rewriter.replace(edits)
+    return rewriter
 
 
 def _simplify(rewriter: Rewriter, version: int) -> None:

@@ -110,7 +110,7 @@ def _break_paragraphs(text: str, rate: float, random: Random) -> str:
     from .normalise import normalise
     from .sentences import split_sentences
 
-    normalised = normalise(text)
+    normalised = normalise(text, whole=True)
     ends = [normalised.to_original(*sentence)[1] for sentence in split_sentences(normalised.text)[:-1]]
     gaps = {gap.start(): gap for end in ends if (gap := GAP_IN_LINE.match(text, end))}
     return _rewritten(text, _share(list(gaps.values()), rate, random), lambda _: "\n\n")

@@ -62,6 +62,17 @@ class Rewriter:
         self.text = self._tracked_sub(pattern, replacement) if self._track else pattern.sub(replacement, before)
         return self.text != before
 
+    def replace(self, edits: Sequence[tuple[int, int, str]]) -> None:
+        """Replace spans, which are in order and do not overlap."""
+        pieces, done, shifts = [], 0, Shifts()
+        for start, end, new in edits:
+            pieces += [self.text[done:start], new]
+            shifts.add(start, end, len(new))
+            done = end
+        self.text = "".join(pieces) + self.text[done:]
+        if self._track and shifts:
+            self.passes.insert(0, shifts)
+
     def _tracked_sub(self, pattern: re.Pattern[str], replacement: Replacement) -> str:
         shifts = Shifts()
 

@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from coco.text.aside import find_skipped, is_mostly_skipped
+from coco.text.normalise import normalise
 
 BEFORE = "The harbour silted up within a generation, and the town had to find another way to earn its living."
 AFTER = "That is why the ferry was so important in 1902, although nobody on the council would have said so."
@@ -149,3 +150,23 @@ def test_spans_are_in_order_and_apart(pieces):
         assert done <= start < end <= len(text)
         assert text[start:end] == text[start:end].strip()
         done = end
+
+
+def test_what_is_set_aside_leaves_no_trace_and_offsets_still_lead_back():
+    plain = normalise(f"{BEFORE}\n\n{AFTER}")
+    for _, part in PARTS:
+        text = f"{BEFORE}\n\n{'    ' * part.startswith(LONG[:9])}{part}\n\n{AFTER}"
+        normalised = normalise(text)
+        assert normalised.text.split() == plain.text.split()
+        for form in (normalised, normalised.as_it_came()):
+            start = form.text.index("ferry")
+            assert form.to_original(start, start + 5) == (text.index("ferry"), text.index("ferry") + 5)
+
+
+def test_a_sentence_runs_on_over_a_page_s_furniture():
+    assert normalise("Silt\nThe har-\n\n1\n\fSilt\n\nbour dried.\n2").text == "The harbour dried."
+
+
+def test_a_text_that_would_be_left_with_nothing_is_read_whole():
+    normalised = normalise(f"> {LONG}")
+    assert (normalised.text, normalised.mostly_skipped, len(normalised.skipped)) == (LONG, True, 1)

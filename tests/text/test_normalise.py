@@ -67,7 +67,7 @@ def test_a_disguise_changes_nothing(name):
 
 @given(st.sets(st.sampled_from(list(DISGUISES)), min_size=2))
 def test_combined_disguises_change_nothing_and_each_word_leads_back_to_itself(names):
-    normalised = normalise(disguised(PROSE, names))
+    normalised = normalise(disguised(PROSE, names), whole=True)
     assert normalised.text == PROSE.replace("\n\n", "\n")
     for word in re.finditer(r"[A-Z]\w+|café|naïve", normalised.text):
         start, end = normalised.to_original(*word.span())
@@ -143,7 +143,7 @@ def test_no_width_of_wrapping_shows():
     ],
 )
 def test_plain_form(text, expected):
-    assert normalise(text).text == expected
+    assert normalise(text, whole=True).text == expected
 
 
 @pytest.mark.parametrize(
@@ -198,7 +198,7 @@ def test_any_text_has_tidy_white_space_and_ordered_offsets(text):
 @settings(max_examples=400)
 @given(messy_texts, messy_texts)
 def test_a_word_leads_back_to_its_exact_place_whatever_surrounds_it(before, after):
-    normalised = normalise(f"{before} Qu\u200bux {after}")
+    normalised = normalise(f"{before} Qu\u200bux {after}", whole=True)
     if "Quux" in normalised.text:  # unless a comment or a tag has swallowed it
         start = normalised.text.index("Quux")
         assert normalised.to_original(start, start + 4) == (len(before) + 1, len(before) + 6)
