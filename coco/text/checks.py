@@ -9,12 +9,12 @@ from itertools import filterfalse
 from .english import count_common
 from .normalise import Normalised
 
-_PLAINLY_ENGLISH = 0.25  # the common words' share of all
+_PLAINLY_ENGLISH = 0.15  # the common words' share of all
+_CHANCE_WORDS = 2  # "we" and "was" are Dutch too
 _NO_TRACE_OF_ENGLISH = 0.02
-_ENGLISH_CODES = ("en", "sco")  # the detector takes some misspelt English for Scots
-_LANGUAGE_SAMPLE = 2000  # characters from each of a long text's start, middle and end
+_LANGUAGE_SAMPLE = 200  # characters from each of a long text's start, middle and end
 _LEAST_TOKENS = 8  # fewer say too little
-_LEAST_TOKENS_OF_UNKNOWN_LANGUAGE = 40
+_LEAST_TOKENS_TO_SHOW_A_TRACE = 40
 
 # A word with the punctuation that prose puts around it and inside it; or one in another script; or a dash.
 _PROSE_WORD = re.compile(
@@ -76,19 +76,20 @@ def _is_not_prose(tokens: list[str], english_share: float) -> bool:
 
 def _is_not_english(text: str, tokens: int, english_share: float) -> bool:
     # A text without spaces has few tokens, so its English ones prove nothing.
-    if english_share >= _PLAINLY_ENGLISH and len(text) < 10 * tokens:
+    if english_share >= _PLAINLY_ENGLISH + _CHANCE_WORDS / max(1, tokens) and len(text) < 10 * tokens:
         return False
-    import pycld2
+    if english_share < _NO_TRACE_OF_ENGLISH and tokens >= _LEAST_TOKENS_TO_SHOW_A_TRACE:
+        return True
+    # CLD3 is as slow as all of `fast`, so it sees only what is left. It misjudges a few words in Latin letters.
+    if tokens < _LEAST_TOKENS and 2 * sum(map(str.isascii, text)) >= len(text):
+        return False
+    import gcld3
 
-    if len(text) > 3 * _LANGUAGE_SAMPLE:
-        middle = (len(text) - _LANGUAGE_SAMPLE) // 2
-        text = f"{text[:_LANGUAGE_SAMPLE]} {text[middle : middle + _LANGUAGE_SAMPLE]} {text[-_LANGUAGE_SAMPLE:]}"
-    text = text.replace("\n", " ")
-    if not text.isprintable():  # the detector refuses Unicode's noncharacters
-        text = "".join(filter(str.isprintable, text))
-    _, _, languages = pycld2.detect(text, isPlainText=True)
-    english = sum(percent for _, code, percent, _ in languages if code in _ENGLISH_CODES)
-    other = sum(percent for _, code, percent, _ in languages if code not in (*_ENGLISH_CODES, "un"))
-    if english or other:
-        return other > english
-    return tokens >= _LEAST_TOKENS_OF_UNKNOWN_LANGUAGE and english_share < _NO_TRACE_OF_ENGLISH
+    room = len(text) - _LANGUAGE_SAMPLE
+    starts = (0, room // 2, room)
+    samples = [text[start : start + _LANGUAGE_SAMPLE] for start in starts] if room > 2 * _LANGUAGE_SAMPLE else [text]
+    identifier = gcld3.NNetLanguageIdentifier(min_num_bytes=0, max_num_bytes=1000)
+    # It would stop at one of Unicode's noncharacters.
+    found = [identifier.FindLanguage("".join(filter(str.isprintable, each.replace("\n", " ")))) for each in samples]
+    foreign = [each.language != "en" and (each.is_reliable or english_share < _NO_TRACE_OF_ENGLISH) for each in found]
+    return 2 * sum(foreign) > len(foreign)

@@ -75,7 +75,9 @@ def test_not_english(name):
 
 
 def test_a_long_text_is_judged_by_more_than_its_opening():
-    assert warnings_of(f"{ENGLISH['story']} " * 25 + f"{NOT_ENGLISH['german']} " * 200) == ["not-english"]
+    english = [ENGLISH["story"].replace("boats", f"{count} boats") for count in range(25)]
+    german = [NOT_ENGLISH["german"].replace("die Boote", f"{count} Boote") for count in range(200)]
+    assert warnings_of(" ".join(english + german)) == ["not-english"]
 
 
 def test_look_alikes_are_obfuscation_and_not_another_language():
