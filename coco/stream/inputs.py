@@ -94,7 +94,7 @@ def _folder(root: Path, quietly: bool) -> Iterator[Input]:
         above |= {folder.resolve()}
         for name in names:
             path = folder / name
-            if name.startswith("."):
+            if name.startswith((".", "~$")):  # Word keeps one of the latter beside each open document
                 hidden += not name.endswith((NOTE_SUFFIX, PARTIAL_SUFFIX))
             elif os.path.isdir(path) and path.resolve() not in above:  # noqa: PTH112 (Path.is_dir can raise)
                 yield from walk(path, above)

@@ -14,15 +14,20 @@ from coco.stream.inputs import STANDARD_INPUT, Input, find_inputs
 from coco.stream.items import DecodedItem, Item
 
 MAX_LINE_BYTES = 64 * 2**20
-INPUT_FORMATS = ("jsonl", "json", "csv", "tsv", "parquet", "text", "lines", "docx", "pdf")
+INPUT_FORMATS = (
+    *("jsonl", "json", "csv", "tsv", "parquet", "text", "lines"),
+    *("docx", "pdf", "odt", "rtf", "html", "latex", "ipynb", "eml"),
+)
 FORMAT_OF_SUFFIX = {
     **dict.fromkeys([".json", ".jsonl", ".ndjson"], "json"),
     **dict.fromkeys([".txt", ".text", ".md", ".markdown"], "text"),
-    **{f".{kind}": kind for kind in ("csv", "tsv", "parquet", "docx", "pdf")},
+    **dict.fromkeys([".html", ".htm", ".xhtml"], "html"),
+    **dict.fromkeys([".tex", ".latex"], "latex"),
+    **{f".{kind}": kind for kind in ("csv", "tsv", "parquet", "docx", "pdf", "odt", "rtf", "ipynb", "eml")},
 }
 SAVE_AS = {
     **dict.fromkeys([".xlsx", ".xls", ".ods", ".numbers"], "CSV"),
-    **dict.fromkeys([".doc", ".odt", ".rtf", ".pages"], ".docx or plain text"),
+    **dict.fromkeys([".doc", ".pages", ".msg"], ".docx or plain text"),
     **dict.fromkeys([".zip", ".tar", ".tgz", ".7z"], "a folder, by unpacking it"),
 }
 
@@ -80,12 +85,8 @@ class Source:
                 return parquet.read_parquet(file)
             case "lines":
                 return documents.read_lines(name, chunks, limit, field)
-            case "docx":
-                text = documents.word_text(documents.read_whole(file.unpack(), limit), limit)
-            case "pdf":
-                text = documents.pdf_text(name, documents.read_whole(file.unpack(), limit), self.fields.max_chars)
-            case _:
-                text = documents.plain_text(documents.read_whole(chunks, limit))
+            case kind:
+                text = documents.document_text(kind, file, self.encoding, limit, self.fields.max_chars)
         return iter([Item(name, {"id": name, field: text}, len(text))])
 
     def _format_of(self, file: Input) -> str:

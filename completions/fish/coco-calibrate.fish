@@ -7,7 +7,7 @@ complete -c coco-calibrate -l human-class -x -d 'With hf:NAME, the class that me
 complete -c coco-calibrate -l device -x -a 'auto cpu cuda mps' -d 'cpu, cuda, cuda:N or mps'
 complete -c coco-calibrate -l precision -x -a 'auto fp32 bf16 fp16 int8' -d 'The encoder'"'"'s arithmetic'
 complete -c coco-calibrate -l format -x -a 'jsonl table csv' -d 'The form of the output'
-complete -c coco-calibrate -l input-format -x -a 'jsonl json csv tsv parquet text lines docx pdf' -d 'How to read the input, whatever its name'
+complete -c coco-calibrate -l input-format -x -a 'jsonl json csv tsv parquet text lines docx pdf odt rtf html latex ipynb eml' -d 'How to read the input, whatever its name'
 complete -c coco-calibrate -l encoding -x -d 'The input'"'"'s encoding'
 complete -c coco-calibrate -l text-field -x -d 'Where the text is; dots go deeper'
 complete -c coco-calibrate -l label-field -x -d 'Where the label is'

@@ -4,7 +4,7 @@ complete -c coco-eval -l class-map -r -a families -d 'Fold generator names into 
 complete -c coco-eval -l result-field -x -d 'The result to score, if --into named it'
 complete -c coco-eval -l plot -r -d 'Draw the confusion matrix and the ROC curves in this .png, .svg or .pdf file'
 complete -c coco-eval -l format -x -a 'jsonl table csv' -d 'The form of the output'
-complete -c coco-eval -l input-format -x -a 'jsonl json csv tsv parquet text lines docx pdf' -d 'How to read the input, whatever its name'
+complete -c coco-eval -l input-format -x -a 'jsonl json csv tsv parquet text lines docx pdf odt rtf html latex ipynb eml' -d 'How to read the input, whatever its name'
 complete -c coco-eval -l encoding -x -d 'The input'"'"'s encoding'
 complete -c coco-eval -l text-field -x -d 'Where the text is; dots go deeper'
 complete -c coco-eval -l label-field -x -d 'Where the label is'

@@ -17,7 +17,7 @@ complete -c coco-explain -l drop -x -d 'Leave out these fields, such as text,gra
 complete -c coco-explain -s j -l jobs -x -d 'Worker processes'
 complete -c coco-explain -l shard -x -d 'Take every Nth input file, starting with the Kth'
 complete -c coco-explain -l cluster -x -d 'Run the files of --output-dir on this Dask scheduler'"'"'s workers'
-complete -c coco-explain -l input-format -x -a 'jsonl json csv tsv parquet text lines docx pdf' -d 'How to read the input, whatever its name'
+complete -c coco-explain -l input-format -x -a 'jsonl json csv tsv parquet text lines docx pdf odt rtf html latex ipynb eml' -d 'How to read the input, whatever its name'
 complete -c coco-explain -l encoding -x -d 'The input'"'"'s encoding'
 complete -c coco-explain -l text-field -x -d 'Where the text is; dots go deeper'
 complete -c coco-explain -l label-field -x -d 'Where the label is'

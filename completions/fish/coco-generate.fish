@@ -25,7 +25,7 @@ complete -c coco-generate -l drop -x -d 'Leave out these fields, such as text,gr
 complete -c coco-generate -s j -l jobs -x -d 'Worker processes'
 complete -c coco-generate -l shard -x -d 'Take every Nth input file, starting with the Kth'
 complete -c coco-generate -l cluster -x -d 'Run the files of --output-dir on this Dask scheduler'"'"'s workers'
-complete -c coco-generate -l input-format -x -a 'jsonl json csv tsv parquet text lines docx pdf' -d 'How to read the input, whatever its name'
+complete -c coco-generate -l input-format -x -a 'jsonl json csv tsv parquet text lines docx pdf odt rtf html latex ipynb eml' -d 'How to read the input, whatever its name'
 complete -c coco-generate -l encoding -x -d 'The input'"'"'s encoding'
 complete -c coco-generate -l text-field -x -d 'Where the text is; dots go deeper'
 complete -c coco-generate -l label-field -x -d 'Where the label is'

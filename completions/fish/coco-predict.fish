@@ -16,7 +16,7 @@ complete -c coco-predict -l drop -x -d 'Leave out these fields, such as text,gra
 complete -c coco-predict -s j -l jobs -x -d 'Worker processes'
 complete -c coco-predict -l shard -x -d 'Take every Nth input file, starting with the Kth'
 complete -c coco-predict -l cluster -x -d 'Run the files of --output-dir on this Dask scheduler'"'"'s workers'
-complete -c coco-predict -l input-format -x -a 'jsonl json csv tsv parquet text lines docx pdf' -d 'How to read the input, whatever its name'
+complete -c coco-predict -l input-format -x -a 'jsonl json csv tsv parquet text lines docx pdf odt rtf html latex ipynb eml' -d 'How to read the input, whatever its name'
 complete -c coco-predict -l encoding -x -d 'The input'"'"'s encoding'
 complete -c coco-predict -l text-field -x -d 'Where the text is; dots go deeper'
 complete -c coco-predict -l label-field -x -d 'Where the label is'

@@ -14,7 +14,7 @@ complete -c coco-split -l pairs -d 'Write pairs of each part'"'"'s texts: text_a
 complete -c coco-split -l pair-ratio -x -d 'Same pairs to different ones'
 complete -c coco-split -l pair-count -x -d 'Pairs in each part'
 complete -c coco-split -l format -x -a 'jsonl table csv' -d 'The form of the output'
-complete -c coco-split -l input-format -x -a 'jsonl json csv tsv parquet text lines docx pdf' -d 'How to read the input, whatever its name'
+complete -c coco-split -l input-format -x -a 'jsonl json csv tsv parquet text lines docx pdf odt rtf html latex ipynb eml' -d 'How to read the input, whatever its name'
 complete -c coco-split -l encoding -x -d 'The input'"'"'s encoding'
 complete -c coco-split -l text-field -x -d 'Where the text is; dots go deeper'
 complete -c coco-split -l label-field -x -d 'Where the label is'

@@ -14,7 +14,7 @@ complete -c coco-stats -l drop -x -d 'Leave out these fields, such as text,graph
 complete -c coco-stats -s j -l jobs -x -d 'Worker processes'
 complete -c coco-stats -l shard -x -d 'Take every Nth input file, starting with the Kth'
 complete -c coco-stats -l cluster -x -d 'Run the files of --output-dir on this Dask scheduler'"'"'s workers'
-complete -c coco-stats -l input-format -x -a 'jsonl json csv tsv parquet text lines docx pdf' -d 'How to read the input, whatever its name'
+complete -c coco-stats -l input-format -x -a 'jsonl json csv tsv parquet text lines docx pdf odt rtf html latex ipynb eml' -d 'How to read the input, whatever its name'
 complete -c coco-stats -l encoding -x -d 'The input'"'"'s encoding'
 complete -c coco-stats -l text-field -x -d 'Where the text is; dots go deeper'
 complete -c coco-stats -l label-field -x -d 'Where the label is'

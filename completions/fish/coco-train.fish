@@ -57,7 +57,7 @@ complete -c coco-train -l calibration -r -d 'Human texts to set thresholds on, a
 complete -c coco-train -l calibration-share -x -d 'Of the training groups, how many to set aside for that'
 complete -c coco-train -l fpr -x -d 'The share of human texts that may be flagged'
 complete -c coco-train -l headroom -x -d 'Aim at --fpr divided by this, to allow for unseen genres'
-complete -c coco-train -l input-format -x -a 'jsonl json csv tsv parquet text lines docx pdf' -d 'How to read the input, whatever its name'
+complete -c coco-train -l input-format -x -a 'jsonl json csv tsv parquet text lines docx pdf odt rtf html latex ipynb eml' -d 'How to read the input, whatever its name'
 complete -c coco-train -l encoding -x -d 'The input'"'"'s encoding'
 complete -c coco-train -l text-field -x -d 'Where the text is; dots go deeper'
 complete -c coco-train -l label-field -x -d 'Where the label is'

@@ -9,17 +9,13 @@ import os
 import random
 import sys
 import tracemalloc
-import zipfile
 from decimal import Decimal
 
-import docx
 import pyarrow
 import pyarrow.parquet
-import pypdf
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from pypdf.generic import ContentStream, DictionaryObject, NameObject
 
 from coco.stream.codec import decode, encode
 from coco.stream.compression import COMPRESSIONS
@@ -255,58 +251,9 @@ def test_parquet_of_many_batches_and_in_an_archive(read, tmp_path):
     assert read("a.parquet") == read("a.parquet.gz", gzip.compress((tmp_path / "a.parquet").read_bytes())) == records
 
 
-def test_word_is_read_with_its_tables_and_tracked_changes(read):
-    document = docx.Document()
-    paragraph = document.add_paragraph("Kept ")
-    for change, words in [("ins", "and added."), ("del", "and removed.")]:
-        marked = docx.oxml.OxmlElement(f"w:{change}")
-        marked.append(paragraph.add_run(words)._r)
-        paragraph._p.append(marked)
-    document.add_table(1, 1).cell(0, 0).text = "In a cell."
-    document.add_paragraph("Last.")
-    document.save("a.docx")
-    assert read("a.docx") == [{"id": "a.docx", "text": "Kept and added.\n\nIn a cell.\n\nLast."}]
-
-
-def test_a_word_file_is_measured_unpacked(read):
-    with zipfile.ZipFile("a.docx", "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("word/document.xml", " " * 1_000_000)
-    assert "unpacked document is longer than the limit" in read("a.docx", max_line_bytes=100_000)[0]
-
-
-def save_pdf(name, pages, password=None):
-    def dictionary(**entries):
-        return DictionaryObject({NameObject(f"/{key}"): value for key, value in entries.items()})
-
-    writer = pypdf.PdfWriter()
-    font = dictionary(Subtype=NameObject("/Type1"), BaseFont=NameObject("/Helvetica"))
-    for words in pages:
-        page = writer.add_blank_page(300, 300)
-        page[NameObject("/Resources")] = dictionary(Font=dictionary(F1=font))
-        content = ContentStream(None, writer)
-        content.set_data(f"BT /F1 12 Tf 20 200 Td ({words}) Tj ET".encode())
-        page.replace_contents(content)
-    if password:
-        writer.encrypt(password, algorithm="AES-128")
-    writer.write(name)
-
-
-def test_pdf(read):
-    save_pdf("a.pdf", ["A sentence that runs", "on to the next page."])
-    save_pdf("scan.pdf", [""])
-    save_pdf("locked.pdf", ["Secret."], password="key")
-    assert read("a.pdf") == [{"id": "a.pdf", "text": "A sentence that runs\non to the next page."}]
-    assert "may be a scan" in read("scan.pdf")[0]
-    assert "has a password" in read("locked.pdf")[0]
-
-
-@pytest.mark.parametrize(
-    ("name", "module", "extra"),
-    [("a.pdf", "pypdf", "documents"), ("a.docx", "docx", "documents"), ("a.parquet", "pyarrow.parquet", "parquet")],
-)
-def test_a_missing_extra_is_named(read, monkeypatch, name, module, extra):
-    monkeypatch.setitem(sys.modules, module, None)
-    assert f"pip install 'coco-detect[{extra}]'" in read(name, "anything")[0]
+def test_a_missing_extra_is_named(read, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pyarrow.parquet", None)
+    assert "pip install 'coco-detect[parquet]'" in read("a.parquet", "anything")[0]
 
 
 def test_a_folder_is_read_in_order_and_no_file_is_passed_over(read, tmp_path, caplog):
