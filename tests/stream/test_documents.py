@@ -101,7 +101,7 @@ def rtf(hiding=r"\v", accent=r"\'e9", end=r"\par "):
         r"{\rtf1\ansi\ansicpg1252{\fonttbl{\f0\fcharset0 Arial;}}{\colortbl;\red255\green255\blue255;}"
         r"{\*\generator Writer;}{\header Silt\par}{\pict\bin2 }}}"
         rf"\pard {FIRST.replace('é', accent)}{{\deleted Gone.}}{end}\pard\li720 {QUOTED}{end}"
-        r"\pard\intbl north\cell deep\cell\row\pard "
+        r"\pard\intbl north\par\cell deep\cell\row\pard "
         rf'{{\field{{\*\fldinst{{HYPERLINK "https://example.org"}}}}{{\fldrslt {LAST}}}}}{{{hiding} {UNSEEN}}}\par}}'
     )
 

@@ -27,13 +27,13 @@ _ARGUMENTS = {
     **dict.fromkeys(_CITATIONS, "*[[{"),
     **dict.fromkeys(("pageref", "phantom", "enquote", "thanks", "index", "bibliographystyle", "pagestyle"), "{"),
     **dict.fromkeys(("thispagestyle", "pagenumbering", "addbibresource", "cline", "nocite", "linespread"), "{"),
-    **dict.fromkeys(("href", "fontsize"), "{{"),
+    **dict.fromkeys(("href", "hypertarget", "hyperlink", "fontsize"), "{{"),
     **dict.fromkeys(("bibitem", "todo", "marginpar", "lstinputlisting"), "[{"),
     **{"blockquote": "[[{", "multicolumn": "{{{", "addcontentsline": "{{{", "printbibliography": "["},
 }
 _ENVIRONMENT_ARGUMENTS = {"thebibliography": "{", "minipage": "[{", "multicols": "{", "longtable": "[{"}
 _ENVIRONMENT_ARGUMENTS |= dict.fromkeys(("itemize", "enumerate", "description", "displayquote"), "[")
-_SHOW_LAST_ARGUMENT = {"emph", "underline", "mbox", "href", "url", "multicolumn", "colorbox", "text"}
+_SHOW_LAST_ARGUMENT = {"emph", "underline", "mbox", "href", "hypertarget", "hyperlink", "url", "multicolumn"}
 _SHOW_NOTHING = {"footnote", "maketitle", "includegraphics", "today", "input", "include", "title", "author", "date"}
 _KINDS: dict[str, Kind] = dict.fromkeys(("quote", "quotation", "verse", "displayquote"), "quotation")
 _FORMULAS = re.compile(r"(?:equation|eqnarray|align|alignat|flalign|gather|multline|displaymath)\*?")

@@ -10,8 +10,8 @@ from coco.errors import RecordError
 from coco.stream.readers.documents.draft import MAX_DEPTH, WHITE, Colour, Draft, Look, too_deep
 
 # Noncharacters, which no text holds. The first three say how the text after them shows.
-_SEEN, _UNSEEN, _DELETED, _PARAGRAPH, _CELL, _ROW, _END = "\ufdd0\ufdd1\ufdd2\ufdd3\ufdd4\ufdd5\ufdd6"
-_MARK = re.compile(f"([{_SEEN}{_UNSEEN}{_DELETED}{_CELL}{_ROW}]|{_PARAGRAPH}-?\\d+{_END})")
+_SEEN, _UNSEEN, _DELETED, _PARAGRAPH, _IN_CELL, _CELL, _ROW, _END = map(chr, range(0xFDD0, 0xFDD8))
+_MARK = re.compile(f"([{_SEEN}{_UNSEEN}{_DELETED}{_IN_CELL}{_CELL}{_ROW}]|{_PARAGRAPH}-?\\d+{_END})")
 _TOKEN = re.compile(r"\\([a-zA-Z]{1,32})(-?\d{1,10})? ?|\\.|[{}]|[^\\{}]++", re.DOTALL)
 _COLOUR_TABLE = re.compile(r"\{\\colortbl([^{}]*+)")
 _CHANNELS = re.compile(r"\\red(\d{1,3})\s*\\green(\d{1,3})\s*\\blue(\d{1,3})")
@@ -23,7 +23,7 @@ _BACKGROUNDS = {"highlight", "cb", "chcbpat"}
 @dataclass(frozen=True)
 class _State:
     look: Look = Look()  # noqa: RUF009 (it is frozen)
-    paper: Colour | None = WHITE  # behind the paragraph
+    paper: Colour | None = WHITE  # behind the paragraph; None in a table
     indent: int = 0  # twentieths of a point
     is_hanging: bool = False
     is_deleted: bool = False
@@ -50,6 +50,8 @@ def rtf_text(content: bytes) -> str:
             indent = int(piece[1:-1])
             draft.end_paragraph("item" if indent < 0 else "prose", indent / 20)
             cell_start = cell_start if cells else draft.place
+        elif piece == _IN_CELL:
+            draft.end_paragraph()
         elif piece == _CELL:
             draft.end_paragraph()
             cells.append(cell_start)
@@ -83,6 +85,7 @@ def _marked(source: str) -> Iterator[str]:
             position, spelt = position + max(0, int(token[2] or 0)), ""
         elif word in ("par", "sect") or spelt in ("\\\n", "\\\r"):
             spelt = f"{_PARAGRAPH}{-1 if state.is_hanging else state.indent}{_END}"
+            spelt = _IN_CELL if state.paper is None else spelt
         elif word in ("cell", "row"):
             spelt = _CELL if word == "cell" else _ROW
         elif word:
@@ -116,7 +119,7 @@ def _changed(state: _State, word: str, number: int, colours: dict[int, Colour]) 
         case "cf":
             return replace(state, look=replace(state.look, colour=colours.get(number)))
         case "intbl" | "cbpat":  # a cell may be shaded, by rules that are not followed here
-            paper = None if word == "intbl" else colours.get(number, WHITE)
+            paper = None if word == "intbl" or state.paper is None else colours.get(number, WHITE)
             return replace(state, paper=paper, look=replace(state.look, background=paper))
         case _ if word in _BACKGROUNDS:
             return replace(state, look=replace(state.look, background=colours.get(number, state.paper)))
