@@ -13,6 +13,7 @@ from coco.stream.source import Source
 
 from .command import say, shows_progress, warn
 from .filtering import run_filter
+from .model_options import device_option
 from .options import POSITIVE, FiniteRange, option_group
 
 if TYPE_CHECKING:
@@ -33,9 +34,11 @@ _llm_option = click.option(
     help="The language model: a folder, a name on the Hugging Face hub, or a name on the server.",
 )
 _sampling_options = option_group(
-    "Sampling",
+    "Writing",
     _number("--seed", click.INT, 0, "Seed of the random choices."),
-    _number("--temperature", FiniteRange(0, 2), 1.0, "0 always takes the likeliest word.", "T"),
+    _number(
+        "--temperature", FiniteRange(0, 2), None, "0 takes the likeliest word.  [default: 1; on a server, its own]", "T"
+    ),
     _number(
         "--top-p",
         FiniteRange(0, 1, min_open=True),
@@ -45,6 +48,7 @@ _sampling_options = option_group(
     ),
     _number("--max-new-tokens", POSITIVE, None, "The most tokens of a reply.  [default: follows the length wanted]"),
     _number("--batch-size", POSITIVE, 32, "Texts that a local model writes at once."),
+    device_option,
 )
 _server_options = option_group(
     "Server",
@@ -63,11 +67,13 @@ _server_options = option_group(
 language_model_options = option_group(None, _llm_option, _sampling_options, _server_options)
 
 
-def models_from(sink: Sink, llms: tuple[str, ...], base_url: str | None, batch_size: int, **options: Any) -> "Models":
+def models_from(
+    sink: Sink, llms: tuple[str, ...], base_url: str | None, batch_size: int, device: str, **options: Any
+) -> "Models":
     from coco.generation.backend import Sampling
+    from coco.generation.endpoint import Endpoint
     from coco.generation.journal import Journal
     from coco.generation.models import Models
-    from coco.generation.server import Endpoint
 
     if not llms or not all(llms):
         raise UsageError("name a language model with --llm, such as --llm gpt2.")
@@ -80,7 +86,7 @@ def models_from(sink: Sink, llms: tuple[str, ...], base_url: str | None, batch_s
         for name in SERVER_ONLY:
             if click.get_current_context().get_parameter_source(name) is not ParameterSource.DEFAULT:
                 raise UsageError(f"--{name.replace('_', '-')} is for a server. Add --base-url.")
-        return Models(llms, Sampling(**options), batch_size=batch_size)
+        return Models(llms, Sampling(**options), batch_size=batch_size, device=device)
     return Models(llms, Sampling(**options), Endpoint(base_url.strip().rstrip("/"), **server), Journal.beside(sink))
 
 

@@ -13,7 +13,7 @@ from ..text.perturb import DEFAULT_RATE, EDITS, perturb
 from .models import Models
 from .prompts import paraphrase_prompt
 from .records import keep_group, put, with_new_text
-from .writing import Paraphrase
+from .writing import Paraphrase, Written
 
 UNEDITED = "none"
 PARAPHRASE = "paraphrase"
@@ -69,7 +69,6 @@ class PerturbJob:
     def _with_paraphrases(self, records: Sequence[Record]) -> Sequence[list[Record] | RecordError]:
         assert self.models
         backend = self.models.backends[0]
-        settings = {"llm": backend.name, **backend.sampling.as_record()}
         results = each_record(self._copies)(records)
         good = [
             (record, copies, self.fields.text(record))
@@ -82,9 +81,10 @@ class PerturbJob:
         rewritten = iter(self.models.write(backend, commissions))
         for record, copies, text in good:
             paraphrase = next(rewritten) if text.strip() else text
+            writer = paraphrase.model if isinstance(paraphrase, Written) else backend.name
             copies.insert(
                 self.ops.index(PARAPHRASE),
-                self._copy(record, PARAPHRASE, paraphrase, settings)
+                self._copy(record, PARAPHRASE, str(paraphrase), {"llm": writer, **backend.sampling.as_record()})
                 if isinstance(paraphrase, str)
                 else with_error(record, self.command, f"no paraphrase from {backend.name}: {paraphrase}"),
             )

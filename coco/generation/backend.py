@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Protocol
 
 from ..errors import CocoError, RecordError
@@ -21,10 +21,14 @@ def digest(*parts: object) -> str:
 
 @dataclass(frozen=True)
 class Sampling:
-    temperature: float = 1.0
-    top_p: float | None = None  # None leaves it to the back end
+    temperature: float | None = None  # None leaves it, and top_p, to the back end
+    top_p: float | None = None
     seed: int = 0
     max_new_tokens: int | None = None  # None lets it follow the length asked for
+
+    def with_temperature(self) -> "Sampling":
+        """A local model's is 1. Ids, journals and unfinished runs also know a server's own temperature as 1."""
+        return replace(self, temperature=1.0) if self.temperature is None else self
 
     def as_record(self) -> dict[str, float]:
         return {name: value for name, value in asdict(self).items() if value is not None}
@@ -43,6 +47,7 @@ class Reply:
     text: str
     cut_off: bool = False
     refused: bool = False
+    other_model: str = ""  # the one that wrote it, if not the one that was asked
 
 
 @dataclass

@@ -22,9 +22,10 @@ def sample_tokens(logits: Tensor, randoms: Sequence[torch.Generator], sampling: 
     The tokens race, each with an exponential time divided by its probability, and the first one inside the
     nucleus wins. Unlike a search of cumulative sums, this is all but blind to rounding, which varies with the batch.
     """
-    if sampling.temperature == 0:
+    temperature = 1.0 if sampling.temperature is None else sampling.temperature
+    if temperature == 0:
         return logits.argmax(1)
-    scaled = (logits.float() - logits.amax(1, keepdim=True)) / max(sampling.temperature, 1e-30)
+    scaled = (logits.float() - logits.amax(1, keepdim=True)) / max(temperature, 1e-30)
     chosen = []
     for chances, random in zip(scaled.softmax(1), randoms, strict=True):
         speeds = chances / torch.rand(len(chances), generator=random, device=chances.device).log_().neg_()

@@ -14,7 +14,7 @@ from .backend import Backend, Usage, digest
 from .models import Models
 from .prompts import EXTRACTIONS, Subject, Template, choose_kind, extraction_prompt, notes_words, writing_prompt
 from .records import group_of, keep_group, put, with_new_text
-from .writing import SLACK_WORDS, Commission, Notes
+from .writing import SLACK_WORDS, Commission, Notes, Written
 
 # For the dry run's estimate of English text.
 CHARACTERS_A_TOKEN = 4
@@ -138,17 +138,18 @@ class GenerateJob:
     def _human(self, order: Order) -> Record:
         return self._tagged(dict(order.record), self._source_id(order), "human", "human", order.group)
 
-    def _machine(self, order: Order, number: int, text: str | RecordError) -> Record:
+    def _machine(self, order: Order, number: int, text: Written | RecordError) -> Record:
         source_id, backend = self._source_id(order), order.backend
         if isinstance(text, RecordError):
             return with_error(order.record, self.command, f"{spell(source_id)}, {backend.name}: {text}")
-        record = with_new_text(order.record, text, self.fields)
+        record = with_new_text(order.record, str(text), self.fields)
         for name in ("attack", "perturbation"):
             record.pop(name, None)
-        new_id = f"{spell(source_id)}-{digest(order.identity, backend.sampling, number)[:10]}"
-        self._tagged(record, new_id, "machine", backend.name, order.group)
+        new_id = f"{spell(source_id)}-{digest(order.identity, backend.sampling.with_temperature(), number)[:10]}"
+        self._tagged(record, new_id, "machine", text.model, order.group)
         record["generation"] = {
             "source_id": source_id,
+            **({"llm": backend.name} if text.model != backend.name else {}),
             "prompt": order.kind,
             **({"template": digest(self.template.text)[:10]} if self.template else {}),
             "words": order.subject.words,

@@ -1,6 +1,7 @@
 """A causal language model run in this process, many texts at a time."""
 
 import inspect
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -12,6 +13,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from ..errors import CocoError, RecordError, UsageError
 from ..hub import cached_first, load_pretrained
+from ..network.hardware import choose_device
 from .backend import Advance, Reply, Request, Sampling, Usage, unwatched
 from .cleaning import without_reasoning
 from .decoding import growing_cache, sample_tokens
@@ -21,6 +23,8 @@ HOW_TO_NAME = "--llm takes a folder or a name on the Hugging Face hub. For a mod
 CACHE_ARGUMENTS = {"cache", "past_key_values"}  # transformers renamed it within version 5
 STEPS_BETWEEN_WORD_COUNTS = 4
 USER_TEXT = "\ue000"  # stands in for the prompt while the chat template is rendered
+
+log = logging.getLogger(__name__)
 
 
 @dataclass
@@ -38,15 +42,17 @@ class Draft:
 class LocalModel:
     """The weights are loaded at the first request, so that a dry run needs only the tokenizer."""
 
-    def __init__(self, name: str, sampling: Sampling, batch_size: int, advance: Advance = unwatched) -> None:
+    def __init__(
+        self, name: str, sampling: Sampling, batch_size: int, advance: Advance = unwatched, device: str = "auto"
+    ) -> None:
         transformers.logging.set_verbosity_error()
         self.name = name
-        self.sampling = replace(sampling, top_p=sampling.top_p or DEFAULT_TOP_P)
+        self.sampling = replace(sampling.with_temperature(), top_p=sampling.top_p or DEFAULT_TOP_P)
         self.batch_size = batch_size
         self.advance = advance
         self.usage = Usage()
         self.failure: CocoError | None = None
-        self.device = torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+        self.device = choose_device(device)
         self.tokenizer: Any = cached_first(
             name,
             lambda cached: AutoTokenizer.from_pretrained(name, local_files_only=cached, trust_remote_code=False),
@@ -63,7 +69,10 @@ class LocalModel:
             raise UsageError(f"{self.name} fills in gaps and cannot write a text. Give a causal model, such as gpt2.")
         if not CACHE_ARGUMENTS & inspect.signature(model.forward).parameters.keys():
             raise UsageError(f"{self.name} cannot be run in batches here. Put it behind a server and use --base-url.")
-        return model.to(self.device)
+        try:
+            return model.to(self.device)
+        except torch.OutOfMemoryError as error:
+            raise self._too_large() from error
 
     @cached_property
     def context(self) -> int:
@@ -84,13 +93,20 @@ class LocalModel:
         while unfinished:
             # Prompts of like length waste little on padding.
             unfinished.sort(key=lambda draft: (len(self._window(draft)) // 32, draft.request.words))
-            for start in range(0, len(unfinished), self.batch_size):
-                try:
-                    self._write(unfinished[start : start + self.batch_size])
-                except torch.OutOfMemoryError as error:
-                    raise CocoError(f"{self.name} ran out of memory. Lower --batch-size.") from error
+            try:
+                for start in range(0, len(unfinished), self.batch_size):
+                    batch = unfinished[start : start + self.batch_size]
+                    self._write(batch)
+            except torch.OutOfMemoryError as error:
+                if len(batch) == 1:
+                    raise self._too_large() from error
+                self.batch_size = len(batch) // 2
+                log.info("%s ran out of memory, and goes on with --batch-size %d.", self.name, self.batch_size)
             unfinished = [draft for draft in unfinished if not draft.finished]
         return [self._reply(draft) for draft in drafts]
+
+    def _too_large(self) -> CocoError:
+        return CocoError(f"{self.name} does not fit the memory of {self.device}. Use another --device or --llm.")
 
     def _encode(self, prompt: str) -> list[int]:
         """Where the prompt spells out a control token, such as <|im_end|>, it is still read as text."""
@@ -114,7 +130,7 @@ class LocalModel:
     def _window(self, draft: Draft) -> list[int]:
         """A base model that has filled its context goes on from the later half of it."""
         tokens = draft.prompt + draft.written
-        return tokens[-(self.context // 2) :] if draft.written else tokens
+        return tokens[-(self.context // 2) :] if len(tokens) >= self.context else tokens
 
     def _decode(self, draft: Draft) -> str:
         # Decoded on its own, the first token would lose its leading space in SentencePiece vocabularies.

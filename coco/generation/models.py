@@ -9,9 +9,10 @@ from ..errors import CocoError, RecordError, UsageError
 from ..stream.fields import Record
 from ..stream.job import Transform
 from .backend import Advance, Backend, Sampling, unwatched
+from .endpoint import Endpoint
 from .journal import Journal
-from .server import Endpoint, ServerModel
-from .writing import Commission, write
+from .server import ServerModel
+from .writing import Commission, Written, write
 
 # Calls in a batch for each one in flight. The last calls of a batch leave the other slots idle.
 CALLS_A_SLOT = 8
@@ -26,6 +27,7 @@ class Models:
     endpoint: Endpoint | None = None
     journal: Journal | None = None
     batch_size: int = 32
+    device: str = "auto"
     advance: Advance = unwatched
     texts_written: int = field(default=0, init=False)
 
@@ -39,7 +41,7 @@ class Models:
             return [ServerModel(name, self.sampling, self.endpoint, self.journal, self.advance) for name in self.names]
         from .local import LocalModel
 
-        return [LocalModel(name, self.sampling, self.batch_size, self.advance) for name in self.names]
+        return [LocalModel(name, self.sampling, self.batch_size, self.advance, self.device) for name in self.names]
 
     @property
     def texts_a_round(self) -> int:
@@ -50,14 +52,15 @@ class Models:
         return next((backend.failure for backend in self.backends if backend.failure), None)
 
     def signature(self) -> dict[str, Any]:
-        return {"llm": self.names, "base_url": self.endpoint and self.endpoint.base_url, **asdict(self.sampling)}
+        sampling = asdict(self.sampling.with_temperature())
+        return {"llm": self.names, "base_url": self.endpoint and self.endpoint.base_url, **sampling}
 
     def require_instructions(self, purpose: str, remedy: str) -> None:
         for backend in self.backends:
             if not backend.follows_instructions:
                 raise UsageError(f"{purpose} needs a chat model, and {backend.name} has no chat template. {remedy}")
 
-    def write(self, backend: Backend, commissions: Sequence[Commission]) -> list[str | RecordError]:
+    def write(self, backend: Backend, commissions: Sequence[Commission]) -> list[Written | RecordError]:
         if self.failure:
             return [RecordError(f"the run stopped before this was asked: {self.failure}")] * len(commissions)
         results = write(backend, commissions)

@@ -1,66 +1,29 @@
 """A model behind an OpenAI-compatible server."""
 
 import logging
-import math
-import os
 import random
 import threading
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from email.utils import parsedate_to_datetime
 from queue import Empty, SimpleQueue
 from typing import Any
-from urllib.parse import urlsplit
 
 from ..errors import CocoError, RecordError, UsageError
 from .backend import Advance, Reply, Request, Sampling, Usage, digest, unwatched
+from .endpoint import Endpoint
 from .journal import Journal
+from .replies import Complaint, Completion, same_model
 
 LONGEST_WAIT = 900  # seconds; a server that asks for more has a daily limit, and the run is better resumed
 NOTICEABLE_WAIT = 5
 GRACE = 20  # seconds that a stopping run gives to the calls in flight, which are paid for already
 FAILURES_IN_A_ROW = 5  # the fault then lies with the server and not with the records
 REASONING_TOKENS = 4096
+TRIAL_PROMPT, TRIAL_TOKENS = "Say hello.", 16
 SHORTEST_SECRET = 8  # shorter keys are the dummies of local servers, and may be ordinary words
 
 log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class Endpoint:
-    base_url: str
-    key_variable: str = "OPENAI_API_KEY"
-    concurrency: int = 4
-    timeout: float = 300
-    retries: int = 5
-
-    def __post_init__(self) -> None:
-        # The address is not quoted in these messages, as it may hold a secret.
-        try:
-            address = urlsplit(self.base_url)
-            usable = address.scheme in ("http", "https") and address.hostname and address.port != 0
-        except ValueError:
-            usable = False
-        if not usable or not self.base_url.isprintable():
-            raise UsageError("--base-url needs a whole address, such as http://127.0.0.1:8000/v1.")
-        if "@" in address.netloc or address.query:
-            raise UsageError("--base-url must not hold a password or a query. The key belongs in OPENAI_API_KEY.")
-
-    @property
-    def is_local(self) -> bool:
-        """Such a server is not called through HTTP_PROXY, which would get the key and the texts in the clear."""
-        address = urlsplit(self.base_url)
-        return address.scheme == "http" and address.hostname in ("localhost", "127.0.0.1", "::1")
-
-    def key(self) -> str:
-        key = os.environ.get(self.key_variable, "").strip()
-        if not key and self.key_variable != Endpoint.key_variable:
-            raise UsageError("--key-variable takes the name of an environment variable, and that one is not set.")
-        if not (key.isascii() and key.isprintable()):
-            raise UsageError(f"{self.key_variable} holds characters that no key has. Set it again.")
-        return key
 
 
 class PassingFault(Exception):
@@ -72,13 +35,12 @@ class PassingFault(Exception):
         self.affects_all = affects_all
 
 
-def seconds_to_wait(retry_after: str) -> float | None:
-    """A Retry-After header gives either seconds or a date."""
-    with suppress(ValueError):
-        return None if math.isnan(seconds := float(retry_after)) else max(seconds, 0)
-    with suppress(ValueError, OverflowError):
-        return max(parsedate_to_datetime(retry_after).timestamp() - time.time(), 0)
-    return None
+class Refused(Exception):
+    """The server will not take a call. The cause may be this prompt, or something that holds for every prompt."""
+
+    def __init__(self, cause: str, status: int) -> None:
+        super().__init__(cause)
+        self.status = status
 
 
 class ServerModel:
@@ -105,7 +67,10 @@ class ServerModel:
         self._stopping = threading.Event()
         self._paused_until = 0.0
         self._failures_in_a_row = 0
+        self._refusals_in_a_row = 0
         self._unsupported: set[str] = set()
+        self._reasons = False  # the model spends tokens on thinking
+        self._other_models: set[str] = set()
 
     def complete(self, requests: Sequence[Request]) -> list[Reply | RecordError]:
         waiting: SimpleQueue[int] = SimpleQueue()
@@ -146,7 +111,7 @@ class ServerModel:
         self._stopping.set()
 
     def _answer(self, request: Request) -> Reply:
-        key = digest(self.endpoint.base_url, self.name, self.sampling, request)
+        key = digest(self.endpoint.base_url, self.name, self.sampling.with_temperature(), request)
         if self.journal and (reply := self.journal.find(key)):
             with self._lock:
                 self.usage.reused += 1
@@ -165,6 +130,8 @@ class ServerModel:
                 continue  # another call has prolonged the pause
             try:
                 return self._call(request)
+            except Refused as refusal:
+                raise self._blamed(refusal) from None
             except PassingFault as fault:
                 tries += 1
                 if (fault.wait or 0) > LONGEST_WAIT:
@@ -185,28 +152,63 @@ class ServerModel:
         message = f"{fault} (tries: {tries}). Check the server, or raise --retries or --timeout."
         return CocoError(message) if fatal else RecordError(message)
 
+    def _blamed(self, refusal: Refused) -> CocoError:
+        """No credit and a wrong key are a 400 on some servers. If a harmless prompt is refused too, all would be."""
+        with self._lock:
+            self._refusals_in_a_row += 1
+            suspect = refusal.status == 403 or self._refusals_in_a_row >= FAILURES_IN_A_ROW
+        if suspect:
+            try:
+                self._call(Request(TRIAL_PROMPT, 1, self.sampling.max_new_tokens or TRIAL_TOKENS, 0))
+            except Refused as general:
+                remedy = f"Check the account, and that the key in {self.endpoint.key_variable} may use {self.name}."
+                return CocoError(f"{general}. It refuses every prompt. {remedy}")
+            except PassingFault:
+                pass  # the next refusal tries again
+        return RecordError(f"{refusal}.")
+
     def _parameters(self, request: Request) -> dict[str, Any]:
-        parameters: dict[str, Any] = {"temperature": self.sampling.temperature}
-        if self.sampling.top_p is not None:
-            parameters["top_p"] = self.sampling.top_p
-        if "seed" not in self._unsupported:
-            parameters["seed"] = request.seed
-        # Some servers ignore max_completion_tokens, reasoning models refuse max_tokens, and both at once are refused.
-        if "max_tokens" not in self._unsupported:
-            parameters["max_tokens"] = request.max_tokens
-        else:
-            parameters["max_completion_tokens"] = self.sampling.max_new_tokens or request.max_tokens + REASONING_TOKENS
-        return parameters
+        # Some servers ignore max_completion_tokens, OpenAI's reasoning models refuse max_tokens, and both are refused.
+        limit = "max_completion_tokens" if "max_tokens" in self._unsupported else "max_tokens"
+        room = REASONING_TOKENS if self._reasons and not self.sampling.max_new_tokens else 0
+        chosen = {"temperature": self.sampling.temperature, "top_p": self.sampling.top_p}
+        parameters = {**chosen, "seed": request.seed, limit: request.max_tokens + room}
+        return {
+            name: value for name, value in parameters.items() if value is not None and name not in self._unsupported
+        }
 
     def _call(self, request: Request) -> Reply:
+        parameters = self._parameters(request)
+        answer = self._post(request.prompt, parameters)
+        if isinstance(answer, Complaint):
+            refused = answer.refused_among(parameters)
+            if refused not in ("max_tokens", "seed"):
+                raise self._diagnose(answer, refused)
+            self._reasons |= refused == "max_tokens"
+            self._unsupported.add(refused)
+            return self._call(request)
+        self._count(answer)
+        self._reasons |= answer.reasoned
+        if answer.broken_off:
+            raise PassingFault(f"{self.endpoint.base_url} broke off its reply ({self._quote(answer.ending)})")
+        if answer.missed_part_of(request.prompt):
+            raise RecordError(
+                f"the server read only {answer.prompt_tokens:,} tokens of a prompt of {len(request.prompt.split()):,} "
+                "words. Give it a longer context (for Ollama, OLLAMA_CONTEXT_LENGTH), or use a shorter text."
+            )
+        if answer.cut_off and self._parameters(request) != parameters:
+            return self._call(request)  # now with room to think
+        text = self._without_key(answer.text).encode(errors="ignore").decode()  # a cut may split a surrogate pair
+        return Reply(text, answer.cut_off, answer.refusal, self._writer(self._quote(answer.model)))
+
+    def _post(self, prompt: str, parameters: dict[str, Any]) -> Completion | Complaint:
         import openai
 
-        parameters = self._parameters(request)
         url = self.endpoint.base_url
         try:
             response = self._client.chat.completions.with_raw_response.create(
-                model=self.name, messages=[{"role": "user", "content": request.prompt}], **parameters
-            )
+                model=self.name, messages=[{"role": "user", "content": prompt}], **parameters
+            ).http_response
         except openai.APITimeoutError:
             raise PassingFault(f"{url} did not answer within {self.endpoint.timeout:g} s") from None
         except openai.APIConnectionError as error:
@@ -214,24 +216,26 @@ class ServerModel:
             cause = f"the connection to {url} failed: {self._quote(str(error.__cause__ or error))}"
             raise PassingFault(cause, affects_all=unreachable) from None
         except openai.APIStatusError as error:
-            refused = _refused_parameter(error, parameters)
-            if refused in ("max_tokens", "seed"):
-                self._unsupported.add(refused)
-                return self._call(request)
-            raise self._diagnose(error, refused) from None
-        return self._read(response.http_response)
+            return Complaint(error.status_code, error.body, error.response.headers.get("retry-after", ""))
+        try:
+            body = response.json()
+            # Once a model has started, OpenRouter answers 200 and puts the real status in the body.
+            if body.get("error") and 400 <= int(body["error"]["code"]) < 600:
+                return Complaint(int(body["error"]["code"]), body)
+            return Completion.of(body)
+        except (ValueError, LookupError, TypeError, AttributeError):
+            raise PassingFault(f"{url} sent no chat completion: {self._quote(response.text)}") from None
 
-    def _diagnose(self, error: Any, refused_parameter: str | None) -> Exception:
-        status, url, variable = error.status_code, self.endpoint.base_url, self.endpoint.key_variable
+    def _diagnose(self, complaint: Complaint, refused_parameter: str | None) -> Exception:
+        status, url, variable = complaint.status, self.endpoint.base_url, self.endpoint.key_variable
         if status == 401:  # its text is left out, since servers repeat parts of the key there
             cause = f"refused the key in {variable}" if self._key else f"needs a key, and {variable} is not set"
             return CocoError(f"{url} {cause} (401). Set {variable} to a valid key.")
-        said = error.body.get("message", error.body) if isinstance(error.body, dict) else error.body
-        cause = f"{url} answered {status}: {self._quote(str(said or 'no reason given'))}"
-        if status == 402 or "insufficient_quota" in str(error.body):
+        cause = f"{url} answered {status}: {self._quote(complaint.said)}"
+        if complaint.out_of_credit:
             return CocoError(f"the quota is used up: {cause}. Add credit to the account.")
-        if status == 403:
-            return CocoError(f"{cause}. Check that the key in {variable} may use {self.name}.")
+        if complaint.daily_limit:
+            return CocoError(f"the day's quota is used up: {cause}. Go on later.")
         if status < 400:
             return UsageError(f"{url} redirects elsewhere ({status}), which is not followed. Correct --base-url.")
         if status in (404, 405):
@@ -239,33 +243,28 @@ class ServerModel:
         if refused_parameter in ("temperature", "top_p"):
             return UsageError(f"{cause}. Leave out --{refused_parameter.replace('_', '-')}.")
         if status in (408, 409, 429) or status >= 500:
-            wait = seconds_to_wait(error.response.headers.get("retry-after", ""))
-            return PassingFault(cause, wait, affects_all=status == 429)
-        return RecordError(f"{cause}.")
+            return PassingFault(cause, complaint.wait, affects_all=status == 429)
+        return RecordError(f"{cause}.") if complaint.moderated else Refused(cause, status)
 
-    def _read(self, response: Any) -> Reply:
-        try:
-            body = response.json()
-            choice = body["choices"][0]
-            content, reason = choice["message"].get("content") or "", choice.get("finish_reason")
-            if isinstance(content, list):
-                content = "".join(part["text"] for part in content if part["type"] == "text")
-            text = self._without_key(content).encode(errors="ignore").decode()  # a cut may split a surrogate pair
-            counts = body.get("usage") or {}
-            read, written = (int(counts.get(name) or 0) for name in ("prompt_tokens", "completion_tokens"))
-        except (ValueError, LookupError, TypeError, AttributeError):
-            raise PassingFault(
-                f"{self.endpoint.base_url} sent no chat completion: {self._quote(response.text)}"
-            ) from None
+    def _count(self, completion: Completion) -> None:
         with self._lock:
-            self._failures_in_a_row = 0
+            if not completion.broken_off:
+                self._failures_in_a_row = self._refusals_in_a_row = 0
             self.usage.replies += 1
-            self.usage.prompt_tokens += read
-            self.usage.completion_tokens += written
-            self.usage.uncounted += not counts
-            self.advance(written)
-        refused = bool(choice["message"].get("refusal")) or reason == "content_filter"
-        return Reply(text, cut_off=reason == "length", refused=refused)
+            self.usage.prompt_tokens += completion.prompt_tokens
+            self.usage.completion_tokens += completion.written_tokens
+            self.usage.uncounted += not completion.counted
+            self.advance(completion.written_tokens)
+
+    def _writer(self, served: str) -> str:
+        """The model that answered, if it is another. A router chooses one, and a server of one model ignores names."""
+        if not served or same_model(self.name, served):
+            return ""
+        with self._lock:
+            if served not in self._other_models:
+                self._other_models.add(served)
+                log.warning("the server answered --llm %s with %s, so the records name that model.", self.name, served)
+        return served
 
     def _without_key(self, text: str) -> str:
         return text.replace(self._key, "[key]") if len(self._key) >= SHORTEST_SECRET else text
@@ -274,11 +273,3 @@ class ServerModel:
         """Words from outside, made fit for one line of a message."""
         line = " ".join(self._without_key(text).split())[:300]
         return "".join(filter(str.isprintable, line)).rstrip(".")
-
-
-def _refused_parameter(error: Any, parameters: dict[str, Any]) -> str | None:
-    said = str(error.body).lower()
-    signs = ("unsupported", "not support", "unknown", "unrecognized", "unexpected", "not permitted")
-    if error.status_code in (400, 422) and any(sign in said for sign in signs):
-        return next((name for name in parameters if name in said), None)
-    return None

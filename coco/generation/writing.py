@@ -19,6 +19,12 @@ class Unusable(Exception):
     """This reply will not do, but another might."""
 
 
+class Written(str):
+    """A finished text, which knows the model that wrote it."""
+
+    model: str
+
+
 @dataclass(frozen=True)
 class Commission:
     """One text to be written. `source` is the text whose look it takes, and `opening` the words it must start with."""
@@ -102,15 +108,15 @@ class Paraphrase(Commission):
         return cut_to_length(text, None, whole_sentences=True) if cut_off else text
 
 
-def write(backend: Backend, commissions: Sequence[Commission]) -> list[str | RecordError]:
+def write(backend: Backend, commissions: Sequence[Commission]) -> list[Written | RecordError]:
     """A text or an error for each commission. Every request follows from its commission and the replies so far."""
     sampling = backend.sampling
-    results: dict[int, str | RecordError] = {}
+    results: dict[int, Written | RecordError] = {}
     budgets = {
         index: sampling.max_new_tokens or TOKENS_A_WORD * commission.most_words + 64
         for index, commission in enumerate(commissions)
     }
-    samples = SAMPLES if sampling.temperature else 1  # greedy decoding would only say the same again
+    samples = 1 if sampling.temperature == 0 else SAMPLES  # greedy decoding would only say the same again
     for sample in range(samples):
         requests = {
             index: Request(
@@ -127,7 +133,8 @@ def write(backend: Backend, commissions: Sequence[Commission]) -> list[str | Rec
                 results[index] = reply
                 continue
             try:
-                results[index] = commissions[index].finish(reply, backend.follows_instructions)
+                results[index] = text = Written(commissions[index].finish(reply, backend.follows_instructions))
+                text.model = reply.other_model or backend.name
             except RecordError as refusal:
                 results[index] = refusal
             except Unusable as fault:

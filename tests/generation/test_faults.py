@@ -18,12 +18,15 @@ import pytest
 
 from coco.errors import RecordError
 from coco.generation.backend import Request, Sampling
-from coco.generation.server import Endpoint, ServerModel, seconds_to_wait
+from coco.generation.endpoint import Endpoint
+from coco.generation.replies import same_model, seconds_to_wait
+from coco.generation.server import TRIAL_PROMPT, ServerModel
 from coco.generation.writing import Commission, write
 
 KEY = "sk-made-up-0123456789"
 BODY = "A crossing is coming to the river. Work starts in the spring."
 HUMANS = [{"id": n, "text": f"Topic{n} will get its bridge at last. The council voted on Monday."} for n in range(4)]
+MODERATED = "Your chosen model requires moderation and your input was flagged"
 HANG, DROP = "hang", "drop"
 
 
@@ -34,6 +37,15 @@ def says(content=BODY, reason="stop", **message):
 
 def fails(status, message="no", code=None, **headers):
     return status, {"error": {"message": message, "code": code}}, headers
+
+
+def says_with(*arguments, **fields):
+    status, body, headers = says(*arguments)
+    return status, body | fields, headers
+
+
+def google_fails(status, message, *details):
+    return status, [{"error": {"code": status, "message": message, "details": details}}], {}
 
 
 def prompt_of(call):
@@ -98,7 +110,18 @@ def wait_until(condition):
         time.sleep(0.02)
 
 
-@pytest.mark.parametrize("fault", [fails(500), fails(429), DROP, (200, {"choices": []}, {})])
+@pytest.mark.parametrize(
+    "fault",
+    [
+        fails(500),
+        fails(429),
+        DROP,
+        (200, {"choices": []}, {}),
+        (200, fails(502, code=502)[1], {}),
+        says(BODY, "error"),
+        says(BODY, "insufficient_system_resource"),
+    ],
+)
 def test_a_passing_fault_is_tried_again(server, fault):
     server.answers(fault)
     assert server.text() == BODY
@@ -143,7 +166,7 @@ def test_calls_at_once_are_bounded(server):
 
 
 def test_null_and_short_replies_are_sampled_again_three_times_in_all(server):
-    server.answers(says(None, "length"), says("Too short."))
+    server.answers(says("Too", "length"), says("Too short."))
     assert server.text() == BODY
     assert len({call["seed"] for call in server.calls}) == 3
     assert server.calls[1]["max_tokens"] > server.calls[0]["max_tokens"]
@@ -157,6 +180,11 @@ def test_null_and_short_replies_are_sampled_again_three_times_in_all(server):
         (says("I'm sorry, but I can't help with that."), "refused"),
         (says(None, refusal="No."), "refused"),
         (says(None, "content_filter"), "refused"),
+        (says(BODY, "content_filter: RECITATION"), "refused"),
+        (says_with(choices=[{"finish_reason": "content_filter: PROHIBITED_CONTENT"}]), "refused"),
+        (says(BODY, "refusal"), "refused"),
+        (fails(403, MODERATED, 403), f"403: {MODERATED}"),
+        ((200, fails(403, MODERATED, 403)[1], {}), f"403: {MODERATED}"),
         (fails(400, "the prompt is too long"), "400: the prompt is too long"),
     ],
 )
@@ -173,6 +201,100 @@ def test_a_reasoning_model_gets_the_other_token_limit_from_then_on(server):
     server.model(concurrency=1).complete([Request("a", 1, 50, 1), Request("b", 1, 50, 1)])
     limits = [(call.get("max_tokens"), call.get("max_completion_tokens")) for call in server.calls]
     assert limits == [(50, None), (None, 4146), (None, 4146)]
+
+
+@pytest.mark.parametrize(
+    "spent",
+    [
+        says(None, "length"),
+        says("<think>The user wants", "length"),
+        says("A crossing", "length", reasoning_content="The user wants"),
+        says_with("A crossing", "length", usage={"prompt_tokens": 9, "completion_tokens": 2, "total_tokens": 59}),
+        says_with("A crossing", "length", usage={"completion_tokens_details": {"reasoning_tokens": 48}}),
+    ],
+)
+def test_a_model_that_spends_max_tokens_on_thinking_gets_room_from_then_on(server, spent):
+    server.script = lambda call: spent if call["max_tokens"] < 4096 else says()
+    replies = server.model(concurrency=1).complete([Request("a", 1, 50, 1), Request("b", 1, 50, 1)])
+    assert [reply.text for reply in replies] == [BODY] * 2
+    assert [call["max_tokens"] for call in server.calls] == [50, 4146, 4146]
+
+
+def test_thinking_is_counted_and_a_limit_that_the_user_set_holds(server):
+    server.answers(says_with("A", "length", usage={"prompt_tokens": 9, "completion_tokens": 2, "total_tokens": 59}))
+    model = ServerModel("scripted", Sampling(max_new_tokens=50), Endpoint(server.url), None)
+    assert model.complete([Request("a", 1, 50, 1)])[0].cut_off
+    assert (len(server.calls), model.usage.completion_tokens) == (1, 50)
+
+
+def test_only_the_sampling_that_the_user_chose_is_sent_and_recorded(shell, server):
+    both = fails(400, "`temperature` and `top_p` cannot both be specified for this model. Please use only one.")
+    server.script = lambda call: both if {"temperature", "top_p"} <= call.keys() else says()
+    [record] = shell(f"{server.command} --prompt continue --top-p 0.9", HUMANS[:1]).records
+    for sent in (server.calls[0], record["generation"]):
+        assert sent["top_p"] == 0.9 and "temperature" not in sent
+    model = ServerModel("scripted", Sampling(temperature=0, top_p=0.9), Endpoint(server.url), None)
+    model.complete([Request("a", 1, 1, 1)])
+    assert "Leave out --temperature" in str(model.failure)
+
+
+@pytest.mark.parametrize(
+    ("answer", "cause", "calls"),
+    [
+        (fails(400, "Your credit balance is too low to access the API."), "400: Your credit balance", 6),
+        (google_fails(400, "Please pass a valid API key"), "400: Please pass a valid API key.", 6),
+        (fails(403, "This project has no access to the model"), "may use scripted", 2),
+        (google_fails(429, "Quota", {"violations": [{"quotaId": "RequestsPerDayPerProject"}]}), "day's quota", 1),
+        (google_fails(429, "Quota", {"retryDelay": "3600s"}), "429: Quota, and asks for a pause of 3,600 s", 1),
+    ],
+)
+def test_a_refusal_of_every_prompt_ends_the_run(server, answer, cause, calls):
+    server.script = lambda _: answer
+    model = server.model(concurrency=1)
+    model.complete([Request(str(number), 1, 1, 1) for number in range(20)])
+    assert len(server.calls) == calls and cause in str(model.failure)
+
+
+@pytest.mark.parametrize("answer", [fails(403, MODERATED), fails(403, "Blocked"), fails(400, "Too long")])
+def test_refusals_of_some_prompts_never_end_the_run(server, answer):
+    server.script = lambda call: says() if prompt_of(call) in ("last", TRIAL_PROMPT) else answer
+    model = server.model(concurrency=1)
+    *refused, last = model.complete([Request(prompt, 1, 1, 1) for prompt in [*"abcdefghijkl", "last"]])
+    assert all(answer[1]["error"]["message"] in str(error) for error in refused)
+    assert (last.text, model.failure) == (BODY, None)
+
+
+def test_a_prompt_that_the_server_cut_short_is_an_error(server):
+    server.script = lambda _: says_with(usage={"prompt_tokens": 2050, "completion_tokens": 7})
+    whole, cut = server.model().complete([Request("word " * words, 1, 1, 1) for words in (1600, 3200)])
+    assert whole.text == BODY and "read only 2,050 tokens of a prompt of 3,200 words" in str(cut)
+
+
+def test_the_generator_is_the_model_that_answered(shell, server):
+    server.answers(*(says_with(model=name) for name in ("owner/scripted-2025-01-31", "other", "third", "other")))
+    result = shell(f"{server.command} --prompt continue --concurrency 1", HUMANS)
+    named = [(record["generator"], record["generation"].get("llm")) for record in result.records]
+    assert named == [("scripted", None), ("other", "scripted"), ("third", "scripted"), ("other", "scripted")]
+    assert result.stderr.count("answered --llm scripted with other") == 1
+
+
+@pytest.mark.parametrize(
+    ("asked", "served", "same"),
+    [
+        ("gpt-4o", "gpt-4o-2024-08-06", True),
+        ("claude-sonnet-4-5", "claude-sonnet-4-5-20250929", True),
+        ("mistral-small-latest", "mistral-small-2506", True),
+        ("owner/Model", "owner/Model@main", True),
+        ("llama3", "llama3:latest", True),
+        ("gemma-3", "/models/Gemma-3.gguf", True),
+        ("gpt-4o", "gpt-4o-mini-2024-07-18", False),
+        ("claude-sonnet-4", "claude-sonnet-4-5-20250929", False),
+        ("llama3:8b", "llama3:70b", False),
+        ("openrouter/auto", "openai/gpt-4o", False),
+    ],
+)
+def test_a_date_or_an_owner_makes_no_other_model(asked, served, same):
+    assert same_model(asked, served) == same
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """Real models, run in the process and behind a real server."""
 
+import functools
 import json
 import socket
 import subprocess
@@ -9,7 +10,7 @@ from dataclasses import replace
 import pytest
 import torch
 
-from coco.errors import RecordError, UsageError
+from coco.errors import CocoError, RecordError, UsageError
 from coco.generation.backend import Request, Sampling
 from coco.generation.decoding import sample_tokens
 from coco.generation.generate import GenerateJob
@@ -32,7 +33,7 @@ REQUESTS = [
 
 @pytest.fixture(scope="module")
 def gpt2():
-    return LocalModel("gpt2", Sampling(), batch_size=8)
+    return LocalModel("gpt2", Sampling(), batch_size=8, device="cpu")
 
 
 @pytest.fixture(scope="module")
@@ -88,6 +89,29 @@ def test_a_sample_depends_on_its_seed_and_not_on_its_neighbours(gpt2):
     together = gpt2.complete([*REQUESTS, replace(REQUESTS[1], seed=9)])
     assert gpt2.complete(REQUESTS[1:2]) == together[1:2]
     assert together[3] != together[1]
+
+
+def test_out_of_memory_halves_the_batch_and_changes_no_text(gpt2, monkeypatch):
+    expected, forward, most_rows = gpt2.complete(REQUESTS), gpt2.model.forward, 1
+
+    @functools.wraps(forward)
+    def short_of_memory(**inputs):
+        if len(inputs["input_ids"]) > most_rows and inputs["input_ids"].shape[1] == 1:  # after the first token
+            raise torch.OutOfMemoryError
+        return forward(**inputs)
+
+    monkeypatch.setattr(gpt2, "batch_size", 8)
+    monkeypatch.setattr(gpt2.model, "forward", short_of_memory)
+    assert gpt2.complete(REQUESTS) == expected and gpt2.batch_size == 1
+    most_rows = 0
+    with pytest.raises(CocoError, match="does not fit the memory of cpu"):
+        gpt2.complete(REQUESTS)
+
+
+def test_a_device_that_is_not_there_is_refused_before_any_download(shell):
+    assert (
+        "no device cuda:99" in shell("coco-generate --llm none --device cuda:99", [{"text": TEXTS[0]}], status=2).stderr
+    )
 
 
 def test_progress_is_told_at_every_step(gpt2, monkeypatch):
