@@ -1,5 +1,6 @@
 """coco-attribute: which generator."""
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 import click
@@ -10,7 +11,7 @@ from coco.stream.source import Source
 from .command import command
 from .filtering import run_filter
 from .model_options import model_options
-from .options import POSITIVE, filter_options, into_option
+from .options import POSITIVE, into_option, verdict_filter_options
 
 if TYPE_CHECKING:
     from coco.scoring.folder import ModelFolder
@@ -29,7 +30,7 @@ if TYPE_CHECKING:
 @click.option("--top", type=POSITIVE, metavar="N", help="Give the scores of only the N best classes.")
 @click.option("--pairs", is_flag=True, help="Tell whether text_a and text_b have the same generator.")
 @into_option("attribution")
-@filter_options
+@verdict_filter_options
 def main(
     source: Source,
     sink: Sink,
@@ -52,10 +53,12 @@ def main(
     """
     from coco.scoring.jobs import AttributeJob
     from coco.scoring.model import attribution_of
+    from coco.scoring.wording import attribution_row
 
     if pairs and (closed or top):
         raise click.UsageError("--closed and --top do not apply to --pairs.")
     attribution_of(folder, pairs)
     shown = ("same", "score", "warnings") if pairs else ("generator", "warnings")
+    columns = {name: f"{into}.{name}" for name in shown}
     job = AttributeJob(source.fields, folder, device, precision, into, closed, top, pairs)
-    run_filter(job, source, sink, columns={name: f"{into}.{name}" for name in shown})
+    run_filter(job, source, sink, columns=columns, answer=partial(attribution_row, into) if top else None)

@@ -1,6 +1,7 @@
 """coco-explain: why a text got its score."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,7 +14,7 @@ from coco.stream.source import Source
 from .command import command, say
 from .filtering import run_filter
 from .model_options import model_options, verdict_options
-from .options import filter_options, into_option
+from .options import into_option, verdict_filter_options
 
 if TYPE_CHECKING:
     from coco.scoring.folder import ModelFolder
@@ -48,7 +49,7 @@ if TYPE_CHECKING:
     help="Take gradients in only the N windows of a text that weigh most; 0 takes all.",
 )
 @into_option("explanation")
-@filter_options
+@verdict_filter_options
 def main(
     source: Source,
     sink: Sink,
@@ -73,15 +74,14 @@ def main(
     """
     from coco.page.job import PAGE_FIELD, ExplainJob
     from coco.page.writer import PAGE_MARK, Page
+    from coco.scoring.wording import explanation_row
     from coco.stream.guards import check_late_outputs, check_replaceable
     from coco.stream.process import NAME_FIELD
 
     job = ExplainJob(source.fields, folder, device, precision, into, fpr, threshold, steps, windows, html is not None)
-    rule = job.rule()  # refuses a rate that the model cannot promise, before it is loaded
+    job.rule()  # refuses a rate that the model cannot promise, before it is loaded
     if html is None:
-        shown = {"verdict": "label", "score": "score"} if rule else {}
-        shown |= {name: name for name in ("leaning", "strongest", "warnings")}
-        run_filter(job, source, sink, columns={heading: f"{into}.{name}" for heading, name in shown.items()})
+        run_filter(job, source, sink, answer=partial(explanation_row, into))
         return
     if sink.resume or sink.folder:
         raise UsageError("a page is made from the whole input at once, so --output-dir and --resume do not apply.")

@@ -23,6 +23,7 @@ def run_filter(
     sink: Sink,
     *,
     columns: Mapping[str, str] | None = None,
+    answer: Callable[[Record], Record] | None = None,
     keep: tuple[str, str] | None = None,
     observe: Callable[[Record], None] | None = None,
     observed: Sequence[str] = (),
@@ -33,6 +34,7 @@ def run_filter(
     """Run `job` over the records. If any was bad, the command exits with 1 once it returns.
 
     columns: headings and their fields, for the table that a terminal then gets by default. "name" comes first.
+    answer: in place of `columns`, a good record's cells by their headings. It must be picklable.
     keep: write only the records whose field has this value, such as ("prediction.label", "machine").
     observe: called in this process, in order, with each good output record before `keep` and --drop. It does not
         see what an earlier run finished (--resume, --output-dir) or what a cluster does.
@@ -46,8 +48,8 @@ def run_filter(
     from coco.stream.run import run
 
     terminal = write and not (sink.path or sink.folder) and sys.stdout.isatty()
-    form = sink.format_for(has_table=terminal and bool(columns))
-    layout = Layout(form, sink.drop, keep, tuple((columns or {}).items()), terminal, render)
+    form = sink.format_for(has_table=terminal and bool(columns or answer))
+    layout = Layout(form, sink.drop, keep, tuple((columns or {}).items()), terminal, render, answer)
     plan = Plan(job, source, layout if write else None, tuple(observed))
     running.tally.silent = terminal and form == "table" and not keep and sys.stderr.isatty()
     explain_waiting(source)

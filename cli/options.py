@@ -4,7 +4,7 @@ import functools
 import math
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -113,11 +113,12 @@ _INPUT_OPTIONS = [
 
 
 def _format_option(*own_formats: str) -> Callable[[Callback], Callback]:
+    sheet = " sheet is the table as CSV, for a spreadsheet." * ("sheet" in own_formats)
     return click.option(
         "--format",
         "output_format",
         type=click.Choice([*OUTPUT_FORMATS, *own_formats]),
-        help="The form of the output.  [default: jsonl; on a terminal, a table where the command has one]",
+        help=f"The form of the output.{sheet}  [default: jsonl; on a terminal, a table where the command has one]",
     )
 
 
@@ -139,6 +140,7 @@ _OUTPUT_OPTIONS = [
     click.option(
         "--drop", multiple=True, metavar="FIELDS", callback=_names, help="Leave out these fields, such as text,graph."
     ),
+    click.option("--id-field", metavar="FIELD", help="What names a row of a table or a page.  [default: id]"),
     click.option("-j", "--jobs", type=POSITIVE, default=1, metavar="N", help="Worker processes."),
     click.option("--shard", metavar="K/N", callback=_shard, help="Take every Nth input file, starting with the Kth."),
     click.option(
@@ -177,9 +179,15 @@ def filter_options(function: Callback, own_formats: Sequence[str] = ()) -> Callb
             format=options.pop("output_format"),
             **{name: options.pop(name) for name in ("resume", "drop", "jobs", "shard", "cluster")},
         )
-        return function(sink=sink, **options)
+        source = replace(options.pop("source"), id_field=options.pop("id_field"))
+        return function(source=source, sink=sink, **options)
 
     return option_group("Output", _format_option(*own_formats), *_OUTPUT_OPTIONS)(input_options(with_sink))
+
+
+def verdict_filter_options(function: Callback) -> Callback:
+    """For a command whose table is worth keeping."""
+    return filter_options(function, own_formats=["sheet"])
 
 
 def into_option(default: str) -> Callable[[Callback], Callback]:

@@ -2,6 +2,7 @@
 
 import sys
 from collections import Counter
+from functools import partial
 from typing import TYPE_CHECKING
 
 import click
@@ -12,7 +13,7 @@ from coco.stream.source import Source
 from .command import command, say
 from .filtering import run_filter
 from .model_options import model_options, verdict_options
-from .options import filter_options, into_option
+from .options import into_option, verdict_filter_options
 
 if TYPE_CHECKING:
     from coco.scoring.folder import ModelFolder
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     "predict",
     examples=[
         ("Judge a folder of essays", "coco-predict essays/"),
+        ("Make a spreadsheet of the verdicts", "coco-predict essays/ --format sheet -o verdicts.csv"),
         ("Keep what a machine wrote, quickly", "coco-predict -m fast --keep machine dump.jsonl.gz"),
         ("Show which passages a machine wrote", "coco-predict --spans report.md | jq .prediction.spans"),
         ("Measure your own model", "coco-predict -m model/ test.jsonl | coco-eval"),
@@ -44,7 +46,7 @@ if TYPE_CHECKING:
     "--keep", type=click.Choice(["human", "machine", "uncertain"]), help="Write only records with this label."
 )
 @into_option("prediction")
-@filter_options
+@verdict_filter_options
 def main(
     source: Source,
     sink: Sink,
@@ -67,6 +69,7 @@ def main(
     """
     from coco.scoring.jobs import PredictJob
     from coco.scoring.verdicts import Rule
+    from coco.scoring.wording import prediction_row
 
     rule = Rule(folder, fpr, threshold)
     label, labels = f"{into}.label", Counter[str]()
@@ -74,7 +77,7 @@ def main(
         PredictJob(source.fields, folder, device, precision, into, fpr, threshold, spans),
         source,
         sink,
-        columns={"verdict": label, "score": f"{into}.score", "warnings": f"{into}.warnings"},
+        answer=partial(prediction_row, into, source.fields),
         keep=(label, keep) if keep else None,
         observe=lambda record: labels.update([record[label]]),
         observed=[label],

@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
 from coco.stream.codec import Record, encode, spell
@@ -15,16 +16,23 @@ from coco.stream.items import ERROR_FIELD, OTHER_FIELDS, Fault
 from coco.stream.terminal import printable
 
 MAX_CELL_CHARS = 60
+# A column of lines, which a table shows below the row.
+PASSAGES = "flagged passages"
 _FORMULA_START = re.compile(r"[\t\r]|\s*+[=+@-]")
 # Every value read from a table is a string, and -3.5 must come back as it went in.
 _SIGNED_NUMBER = re.compile(r"[+-][0-9.,]++([eE][+-]?[0-9]++)?%?")
-_STYLES = {"machine": "red", "human": "green", "uncertain": "yellow", "unknown": "yellow"}
+_STYLES = {
+    **dict.fromkeys(("machine", "partly machine"), "red"),
+    **dict.fromkeys(("human", "not flagged"), "green"),
+    **dict.fromkeys(("uncertain", "unknown", "too short", "not English", "not prose", "mostly set aside"), "yellow"),
+}
 
 
 @dataclass(frozen=True)
 class Layout:
     """`keep` is a field and the value that it must have. `columns` are a table's headings and their fields.
 
+    `answer` gives a good record's cells in place of `columns`, where they take more than looking up a field.
     `render` makes a good record's text, from its name and itself, for a format that is a command's own.
     """
 
@@ -34,37 +42,44 @@ class Layout:
     columns: tuple[tuple[str, str], ...] = ()
     terminal: bool = False
     render: Callable[[str, Record], str] | None = None
+    answer: Callable[[Record], Record] | None = None
 
-    def row(self, record: Record, where: str) -> Any:
+    def row(self, record: Record, where: str, id_field: str | None = None) -> Any:
         """None if the record is not to be written."""
         failed = record.get(ERROR_FIELD)
         if self.keep and (failed or Fields().get(record, self.keep[0]) != self.keep[1]):
             return None
         if self.render:
-            return None if failed else self.render(name_of(record, where), record).encode()
-        for name in self.drop:
-            record = _without(record, name)
-        if self.format == "jsonl":
-            return encode(record)
-        if self.format == "csv":
-            return flatten(record)
-        cells = {"name": printable(name_of(record, where))}
-        if failed:
+            return None if failed else self.render(name_of(record, where, id_field), record).encode()
+        if self.format in ("table", "sheet"):
+            return self._cells(record, where, id_field)
+        record = reduce(_without, self.drop, record)
+        return encode(record) if self.format == "jsonl" else flatten(record)
+
+    def _cells(self, record: Record, where: str, id_field: str | None) -> Record:
+        cells: Record = {"name": printable(name_of(record, where, id_field))}
+        if failed := record.get(ERROR_FIELD):
             message = Fault.held_by({ERROR_FIELD: failed}).message
             return {**cells, ERROR_FIELD: printable(message.removeprefix(f"{where}: "))}
+        if self.answer:
+            shown = self.answer(record)
+            below = {PASSAGES: list(map(cell, shown.pop(PASSAGES)))} if PASSAGES in shown else {}
+            return cells | {heading: cell(value) for heading, value in shown.items()} | below
+        record = reduce(_without, self.drop, record)
         shown = {heading: Fields().get(record, field) for heading, field in self.columns} or flatten(record)
         for heading, value in shown.items():
-            if heading != "id":
-                cells[_unused(printable(heading), cells)] = cell(value, MAX_CELL_CHARS)
+            if heading != (id_field or "id"):
+                cells[_unused(printable(heading), cells | {PASSAGES: None})] = cell(value, MAX_CELL_CHARS)
         return cells
 
     def writer(self, header: list[str] | None = None) -> "Writer":
         """`header` is that of a CSV file which is being carried on."""
-        return {"csv": CsvWriter, "table": TableWriter}.get(self.format, Writer)(self.terminal, header)
+        writers = {"csv": CsvWriter, "sheet": SheetWriter, "table": TableWriter}
+        return writers.get(self.format, Writer)(self.terminal, header)
 
 
-def name_of(record: Record, where: str) -> str:
-    name = Fields().get(record, "id")
+def name_of(record: Record, where: str, id_field: str | None = None) -> str:
+    name = Fields().get(record, id_field or "id")
     return where if name in (None, "") else spell(name)[-200:]
 
 
@@ -170,6 +185,20 @@ class CsvWriter(_ColumnWriter):
         return printable(text.replace("\r\n", "\n"), lines=True) if self.terminal else text
 
 
+class SheetWriter(_ColumnWriter):
+    """The table's cells as CSV, to be read by a person."""
+
+    def _render(self, header: list[str], rows: list[Record], starting: bool) -> str:
+        lines = [[*header, "error"]] if starting else []
+        for row in rows:
+            values = (row.get(name, "") for name in [*header, ERROR_FIELD])
+            lines.append(["\n".join(value) if isinstance(value, list) else value for value in values])
+        if self.terminal:
+            return csv_text(lines).replace("\r\n", "\n")
+        # Without a byte order mark, Excel garbles accented names.
+        return "\ufeff" * starting + csv_text(lines)
+
+
 def csv_text(lines: Iterable[Sequence[Any]]) -> str:
     text = io.StringIO()
     csv.writer(text).writerows([_spreadsheet_cell(value) for value in line] for line in lines)
@@ -193,6 +222,7 @@ class TableWriter(_ColumnWriter):
     def _render(self, header: list[str], rows: list[Record], starting: bool) -> str:
         from rich.cells import cell_len
 
+        header = [name for name in header if name != PASSAGES]
         for name in header:
             widest = max(cell_len(row.get(name, "")) for row in rows)
             self._widths[name] = max(self._widths.get(name, cell_len(name)), widest)
@@ -205,7 +235,11 @@ class TableWriter(_ColumnWriter):
             return "  ".join(parts).rstrip() + "\n"
 
         heading = line((name, name, "bold") for name in header) if starting else ""
-        return heading + "".join(line(self._cells(header, row)) for row in rows)
+        return heading + "".join(line(self._cells(header, row)) + self._below(row) for row in rows)
+
+    @staticmethod
+    def _below(row: Record) -> str:
+        return "".join(f"  flagged: {passage}\n" for passage in row.get(PASSAGES, ()))
 
     @staticmethod
     def _cells(header: list[str], row: Record) -> Iterator[tuple[str, str, str | None]]:
@@ -214,7 +248,11 @@ class TableWriter(_ColumnWriter):
             yield ERROR_FIELD, f"error: {row[ERROR_FIELD]}", "magenta"
             return
         for name in header[1:]:
-            yield name, row.get(name, ""), _STYLES.get(row.get(name, ""))
+            yield (
+                name,
+                row.get(name, ""),
+                _STYLES.get(row.get(name, "").partition(",")[0] if name == "verdict" else row.get(name, "")),
+            )
 
     def _paint(self, text: str, style: str | None) -> str:
         from rich.style import Style

@@ -23,8 +23,8 @@ def check_options(source: Source, sink: Sink, output_format: str | None) -> None
         raise UsageError("a summary is made from the whole input at once, so --output-dir and --resume do not apply.")
     if sink.resume and not (sink.folder or (sink.path and not is_stream(sink.path))):
         raise UsageError("--resume needs -o FILE, with an ordinary file.")
-    if sink.resume and sink.path and output_format == "table":
-        raise UsageError("a table cannot be resumed. Use --format jsonl or --format csv.")
+    if sink.resume and sink.path and output_format in ("table", "sheet"):
+        raise UsageError(f"a {output_format} cannot be resumed. Use --format jsonl or --format csv.")
     if sink.cluster and not sink.folder:
         raise UsageError("--cluster works a file at a time, so it needs --output-dir.")
     if sink.cluster and sink.jobs > 1:

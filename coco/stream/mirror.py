@@ -44,7 +44,7 @@ def plan_tasks(inputs: Iterable[Input], folder: Path, layout: Layout) -> list[Fi
         stem, suffix, packing = split_suffixes(file.relative)
         if not (suffix in (".json", ".ndjson") and layout.format == "jsonl"):
             stem += "" if suffix in FORMAT_OF_SUFFIX else suffix
-            suffix = ".txt" if layout.format == "table" else f".{layout.format}"
+            suffix = {"table": ".txt", "sheet": ".csv"}.get(layout.format, f".{layout.format}")
         output = folder.absolute() / file.relative.with_name(stem + suffix + packing)
         if output in tasks:
             raise UsageError(

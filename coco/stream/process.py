@@ -9,7 +9,7 @@ import orjson
 from coco.errors import RecordError
 from coco.stream.batches import ItemBatch
 from coco.stream.codec import Record
-from coco.stream.fields import locate
+from coco.stream.fields import MissingField, locate
 from coco.stream.formats import Layout, name_of
 from coco.stream.items import DecodedItem, Fault
 from coco.stream.job import Job, Transform, Worker
@@ -56,6 +56,7 @@ class Plan:
             "encoding": source.encoding,
             "max_line_bytes": source.max_line_bytes,
             "output": self.layout and [self.layout.format, self.layout.drop, self.layout.keep],
+            **({"id_field": source.id_field} if source.id_field else {}),
             **self.job.signature(),
         }
         return orjson.loads(orjson.dumps(settings, default=str))
@@ -65,7 +66,7 @@ class Plan:
         return lambda batch: self._process(transform, batch)
 
     def _process(self, transform: Transform, batch: ItemBatch) -> Result:
-        result = Result()
+        result, id_field = Result(), self.source.id_field
         for outputs in self._outputs(transform, batch):
             faults = [output.fault for output in outputs if output.fault]
             if faults and self.source.strict:
@@ -75,8 +76,8 @@ class Plan:
             result.faults += faults
             for output in outputs:
                 if self.observed and not output.failed:
-                    result.observed.append(_only(output, self.observed))
-                if self.layout and (row := self.layout.row(output.record, output.where)) is not None:
+                    result.observed.append(_only(output, self.observed, id_field))
+                if self.layout and (row := self.layout.row(output.record, output.where, id_field)) is not None:
                     result.rows.append(row)
         return result
 
@@ -84,7 +85,7 @@ class Plan:
         """For each item, what comes out for it."""
         decoded = []
         for raw in batch.items:
-            decoded.append(DecodedItem.of(raw, self.job.command))
+            decoded.append(self._named(DecodedItem.of(raw, self.job.command)))
             if self.source.strict and decoded[-1].failed:
                 break
         good = [item.record for item in decoded if not item.failed]
@@ -100,6 +101,13 @@ class Plan:
             else:
                 yield [DecodedItem.holding(record, item.where) for record in answer]
 
+    def _named(self, item: DecodedItem) -> DecodedItem:
+        """A field that the user named must exist, or a slip of the keyboard would give a table without names."""
+        name = self.source.id_field
+        if name and not item.failed and locate(item.record, name) is None:
+            return item.failing(self.job.command, MissingField.of(item.record, name, "--id-field"))
+        return item
+
 
 def _drop_columns(record: Record, field: str) -> None:
     """In a CSV file an earlier result is columns such as `prediction.label`, which would hide the new one."""
@@ -107,6 +115,6 @@ def _drop_columns(record: Record, field: str) -> None:
         del record[name]
 
 
-def _only(item: DecodedItem, names: tuple[str, ...]) -> Record:
+def _only(item: DecodedItem, names: tuple[str, ...], id_field: str | None) -> Record:
     found = {name: place[0][place[1]] for name in names if (place := locate(item.record, name))}
-    return found | {NAME_FIELD: name_of(item.record, item.where)} if NAME_FIELD in names else found
+    return found | {NAME_FIELD: name_of(item.record, item.where, id_field)} if NAME_FIELD in names else found

@@ -42,6 +42,7 @@ class Source:
     max_line_bytes: int = MAX_LINE_BYTES
     strict: bool = False
     fields: Fields = field(default_factory=Fields)
+    id_field: str | None = None
 
     def with_paths(self, paths: Iterable[str | Path]) -> "Source":
         return replace(self, paths=tuple(paths))

@@ -11,6 +11,7 @@ complete -c coco-stats -s o -l output -r -d 'Write to this file, compressed if i
 complete -c coco-stats -l resume -d 'Carry on from where an interrupted run stopped, if there was one'
 complete -c coco-stats -l output-dir -x -a '(__fish_complete_directories)' -d 'Write one file here for each input file, skipping those that are done'
 complete -c coco-stats -l drop -x -d 'Leave out these fields, such as text,graph'
+complete -c coco-stats -l id-field -x -d 'What names a row of a table or a page'
 complete -c coco-stats -s j -l jobs -x -d 'Worker processes'
 complete -c coco-stats -l shard -x -d 'Take every Nth input file, starting with the Kth'
 complete -c coco-stats -l cluster -x -d 'Run the files of --output-dir on this Dask scheduler'"'"'s workers'

@@ -1,0 +1,72 @@
+"""Results in words, for a table, a spreadsheet or a page."""
+
+from typing import Any
+
+from coco.labels import MACHINE, UNCERTAIN
+from coco.stream.fields import Fields, Record
+from coco.stream.formats import PASSAGES
+
+Field = dict[str, Any]
+
+# Why there is no verdict, the most telling reason first.
+_UNCERTAIN_FOR = {
+    "not-prose": "not prose",
+    "mostly-set-aside": "mostly set aside",
+    "short": "too short",
+    "not-english": "not English",
+}
+_MOST_PASSAGES = 10
+_OPENING_WORDS, _CLOSING_WORDS = 8, 4
+
+
+def is_partly_machine(prediction: Field) -> bool:
+    """Whether a passage is flagged, and the text as a whole is not or has another that is clearly human."""
+    if prediction["label"] == UNCERTAIN or not prediction.get("machine_share"):
+        return False
+    return prediction["label"] != MACHINE or "mixed" in prediction["warnings"]
+
+
+def percent(share: float) -> str:
+    """A part is never rounded to nothing or to all."""
+    return f"{min(max(share, 0.01), 0.99) if 0 < share < 1 else share:.0%}"
+
+
+def verdict_in_words(prediction: Field) -> str:
+    if prediction["label"] == UNCERTAIN:
+        return next((words for name, words in _UNCERTAIN_FOR.items() if name in prediction["warnings"]), UNCERTAIN)
+    if is_partly_machine(prediction):
+        return f"partly machine, {percent(prediction['machine_share'])}"
+    return MACHINE if prediction["label"] == MACHINE else "not flagged"
+
+
+def prediction_row(into: str, fields: Fields, record: Record) -> Record:
+    prediction = record[into]
+    row = {"verdict": verdict_in_words(prediction), "score": prediction["score"], "warnings": prediction["warnings"]}
+    if "spans" in prediction:
+        text = fields.text(record)
+        flagged = [span for span in prediction["spans"] if span["label"] == MACHINE]
+        row[PASSAGES] = [_excerpt(text[span["start"] : span["end"]]) for span in flagged[:_MOST_PASSAGES]]
+        if len(flagged) > _MOST_PASSAGES:
+            row[PASSAGES].append(f"and {len(flagged) - _MOST_PASSAGES:,} more")
+    return row
+
+
+def _excerpt(passage: str) -> str:
+    """Enough of both ends to find it in the document."""
+    words = [word[:40] for word in passage.split()]
+    is_long = len(words) > _OPENING_WORDS + _CLOSING_WORDS
+    shown = [*words[:_OPENING_WORDS], "…", *words[-_CLOSING_WORDS:]] if is_long else words
+    return f"“{' '.join(shown)}” ({len(words):,} words)"
+
+
+def attribution_row(into: str, record: Record) -> Record:
+    """With every score that the record has."""
+    attribution = record[into]
+    scores = ", ".join(f"{name} {score:.2f}" for name, score in attribution["scores"].items())
+    return {"generator": attribution["generator"], "scores": scores, "warnings": attribution["warnings"]}
+
+
+def explanation_row(into: str, record: Record) -> Record:
+    explanation = record[into]
+    row = {"verdict": verdict_in_words(explanation), "score": explanation["score"]} if "label" in explanation else {}
+    return row | {name: explanation[name] for name in ("leaning", "strongest", "warnings")}
