@@ -3,9 +3,11 @@
 import json
 import os
 import random
+import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -20,6 +22,16 @@ settings.load_profile("seeded")
 os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
 # A shell starts background jobs with Ctrl-C ignored, and the commands under test would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_addoption(parser):
+    parser.addoption("--warm", action="store_true", help="Fork the shell fixture's commands: see warm.py.")
+
+
+def pytest_runtest_setup(item):
+    for program in (program for mark in item.iter_markers("needs") for program in mark.args):
+        if not shutil.which(program):
+            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {program}, which is not on the PATH")
 
 
 def pytest_collection_modifyitems(items):
@@ -44,7 +56,22 @@ class Finished:
 
 
 @pytest.fixture(scope="session")
-def shell():
+def stand_ins(request):
+    """What `shell` puts in front of the PATH. Warming up costs as much as a few commands, so it suits a long run."""
+    if not request.config.getoption("warm"):
+        yield ""
+        return
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with (
+        tempfile.TemporaryDirectory() as folder,  # a socket's path must be short
+        subprocess.Popen([sys.executable, Path(__file__).with_name("warm.py"), folder], **pipes) as server,
+    ):
+        assert server.stdout.readline()
+        yield folder + os.pathsep
+
+
+@pytest.fixture(scope="session")
+def shell(stand_ins):
     """Run a bash pipeline. `stdin` is text, bytes or a list of records. `status=None` accepts any exit status."""
 
     def run(pipeline, stdin=b"", *, cwd=None, env=None, status=0, timeout=300):
@@ -55,7 +82,7 @@ def shell():
             input=stdin.encode() if isinstance(stdin, str) else stdin,
             capture_output=True,
             cwd=cwd,
-            env={**os.environ, **(env or {})},
+            env={**os.environ, "PATH": stand_ins + os.environ["PATH"], **(env or {})},
             timeout=timeout,
         )
         finished = Finished(process)

@@ -45,10 +45,6 @@ TYPED_AND_COMPLETED = [
 ]
 
 
-def needs(program):
-    return pytest.mark.skipif(not shutil.which(program), reason=f"needs {program}")
-
-
 def generated_files(folder):
     paths = [path for name in ("man", "completions") for path in (folder / name).rglob("*") if path.is_file()]
     return {path.relative_to(folder): path.read_text() for path in paths}
@@ -94,7 +90,7 @@ def test_help_has_every_option_in_a_short_group_and_the_manual_follows_it(name):
     assert listed == sorted(["-h", *(each.opts[0] for each in command.params if isinstance(each, click.Option))])
 
 
-@needs("man")
+@pytest.mark.needs("man")
 @pytest.mark.parametrize("page", sorted((ROOT / "man").glob("*")), ids=lambda page: page.name)
 def test_man_reads_each_page_without_complaint(shell, page):
     finished = shell(f"man --warnings -l {page}", env={"MANWIDTH": "100", "LC_ALL": "C.UTF-8"})
@@ -118,7 +114,7 @@ def home(tmp_path):
             ["zsh", "-f"],
             f"fpath+=({COMPLETIONS}/zsh); autoload compinit; compinit -uD",
             id="zsh",
-            marks=needs("zsh"),
+            marks=pytest.mark.needs("zsh"),
         ),
     ],
 )
@@ -147,7 +143,7 @@ def test_pressing_tab(program, set_up, home):
             os.close(theirs)
 
 
-@needs("fish")
+@pytest.mark.needs("fish")
 def test_completion_in_fish(home):
     script = f"set fish_complete_path {COMPLETIONS}/fish; for line in $argv; complete -C $line; echo ===; end"
     lines = [typed for typed, _ in TYPED_AND_COMPLETED]

@@ -3,12 +3,11 @@
 import csv
 import json
 import re
-import shutil
 from pathlib import Path
 
 import pytest
 
-pytestmark = pytest.mark.skipif(not shutil.which("jq"), reason="needs jq")
+pytestmark = pytest.mark.needs("jq")
 
 PAGE = (Path(__file__).parents[2] / "docs/datasets.md").read_text()
 TEXTS = [

@@ -96,6 +96,7 @@ def test_records_keep_their_fields_and_the_verdict_is_coco_predicts(shell):
     assert "coco_error" in bad and "explanation" not in bad
 
 
+@pytest.mark.needs("chromium")
 def test_the_page_in_a_browser(shell, tmp_path):
     texts = {"machine": MACHINE, "<b>human</b>": HUMAN, "hostile": HOSTILE}
     records = [*({"id": name, "text": text} for name, text in texts.items()), {"text": ""}]
@@ -184,6 +185,7 @@ def test_an_8_bit_model_keeps_its_score_and_is_explained_in_full_precision():
     assert found["convergence_error"] == pytest.approx(exact["convergence_error"], abs=0.05)
 
 
+@pytest.mark.needs("dot")
 def test_graphviz_reads_the_graph_with_its_names_as_text(shell):
     name = 'a "b" \\N &amp; \\'
     drawn = json.loads(shell("coco-parse --format dot | dot -Tjson", [{"id": name, "text": MACHINE}]).stdout)

@@ -156,6 +156,7 @@ def dump():
     Path("dump/deep/empty.json.gz").write_bytes(gzip.compress(b""))
 
 
+@pytest.mark.needs("xz")
 def test_output_dir_mirrors_names_and_compression(shell, dump):
     shell(f"{TOY} dump --output-dir out", status=1)
     written = files(Path("out"))
