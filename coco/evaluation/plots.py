@@ -6,16 +6,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from coco.evaluation import metrics
+from coco.evaluation.metrics import Ranking
 from coco.evaluation.outcomes import BINARY_CLASSES, Outcomes
-from coco.evaluation.report import confusion, groups, one_against_rest
+from coco.evaluation.report import confusion, counted, groups, one_against_rest
 from coco.stream.canvas import COLOURS, caption, picture, series_style
 from coco.stream.grouping import shown
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-Ranking = tuple[list[bool], list[float]]
 
 _MAX_CURVES = 2 * len(COLOURS)
 _MAX_NUMBERED_CLASSES = 25
@@ -25,7 +23,7 @@ log = logging.getLogger(__name__)
 
 def plot_evaluation(outcomes: Outcomes, path: Path) -> None:
     """The matrix is of all the records. There is a curve for each `by` value, or for each class of an attribution."""
-    matrix = confusion(list(outcomes), BINARY_CLASSES.get(outcomes.task or "attribution", ()))
+    matrix = confusion(counted(outcomes), BINARY_CLASSES.get(outcomes.task or "attribution", ()))
     rankings = _rankings(outcomes)
     if not rankings:
         log.warning("the plot has no ROC curve, which needs texts of two classes and their full scores.")
@@ -41,16 +39,10 @@ def plot_evaluation(outcomes: Outcomes, path: Path) -> None:
 
 def _rankings(outcomes: Outcomes) -> list[tuple[str, Ranking]]:
     if outcomes.task not in BINARY_CLASSES:
-        everything = list(outcomes)
-        return [(name, ranking) for name in confusion(everything) if (ranking := one_against_rest(everything, name))]
+        everything, names = list(outcomes), confusion(counted(outcomes))
+        return [(name, ranking) for name in names if (ranking := one_against_rest(everything, name))]
     positive = BINARY_CLASSES[outcomes.task][1]
-    rankings = []
-    for group in groups(outcomes):
-        is_positive = [outcome.truth == positive for outcome in group.outcomes]
-        if len(set(is_positive)) == 2:
-            name = shown(group.value) if outcomes.by else positive
-            rankings.append((name, (is_positive, [outcome.score for outcome in group.outcomes])))
-    return rankings
+    return [(shown(each.value) if outcomes.by else positive, each.ranking) for each in groups(outcomes) if each.ranking]
 
 
 def _draw_confusion(axes: "Axes", matrix: dict[str, dict[str, int]]) -> None:
@@ -70,9 +62,9 @@ def _draw_confusion(axes: "Axes", matrix: dict[str, dict[str, int]]) -> None:
 def _draw_curves(axes: "Axes", rankings: list[tuple[str, Ranking]]) -> None:
     lines, names = [], []
     for number, (name, ranking) in enumerate(rankings):
-        fpr, tpr = metrics.roc_curve(*ranking)
+        fpr, tpr = ranking.curve()
         lines += axes.plot(*_bendable(fpr, tpr), **series_style(number))
-        names.append(f"{caption(name)}: {metrics.auroc(*ranking):.3f}")
+        names.append(f"{caption(name)}: {ranking.auroc():.3f}")
     axes.plot(*_bendable(np.array([0, 1]), np.array([0, 1])), color="silver", linewidth=1, zorder=0)
     # The false positive rates that anyone can accept would be a sliver of a linear axis.
     axes.set_xscale("symlog", linthresh=0.01, linscale=0.5)

@@ -1,9 +1,11 @@
 """From outcomes to the objects that coco-eval prints. A figure that the records cannot give is None."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from statistics import fmean
+
+import numpy as np
 
 from coco.evaluation import metrics
 from coco.evaluation.outcomes import BINARY_CLASSES, Outcome, Outcomes
@@ -14,25 +16,40 @@ from coco.stream.grouping import ordered_values
 _FALSE_POSITIVE_RATES = {"tpr_at_1pct_fpr": 0.01, "tpr_at_5pct_fpr": 0.05}
 
 
+Counts = Counter[tuple[str, str]]  # by truth and answer
+
+
 @dataclass(frozen=True)
 class Group:
+    """`counts` and `ranking` take in the `borrowed` human texts too. A ranking needs both sides of a binary task."""
+
     value: str | None
     own: Sequence[Outcome]
-    borrowed: Sequence[Outcome] = ()
+    counts: Counts
+    ranking: metrics.Ranking | None
+    borrowed: int
 
-    @property
-    def outcomes(self) -> list[Outcome]:
-        return [*self.own, *self.borrowed]
+
+def counted(outcomes: Iterable[Outcome]) -> Counts:
+    return Counter((outcome.truth, outcome.answer) for outcome in outcomes)
 
 
 def groups(outcomes: Outcomes) -> Iterator[Group]:
     """A group of machine texts alone, such as one generator's, is compared with all the human texts."""
+    negative, positive = BINARY_CLASSES.get(outcomes.task or "attribution", (None, None))
     humans = [outcome for outcome in outcomes if outcome.truth == "human"] if outcomes.task == "detection" else []
+    human_counts, human_scores = counted(humans), np.sort([outcome.score for outcome in humans])
     ordered_values(outcomes.groups, outcomes.by)  # a field that only bad records have is a wrong --by too
     for value in ordered_values(outcomes.errors.keys() | outcomes.groups.keys(), None):
         own = outcomes.groups.get(value, [])
-        lacks_humans = own and all(outcome.truth != "human" for outcome in own)
-        yield Group(value, own, humans if lacks_humans else ())
+        positives, negatives = (
+            np.sort([one.score for one in own if one.truth == side]) for side in (positive, negative)
+        )
+        counts, borrowed = counted(own), len(humans) if own and not len(negatives) else 0
+        if borrowed:
+            counts, negatives = counts + human_counts, human_scores
+        ranking = metrics.Ranking(positives, negatives) if len(positives) and len(negatives) else None
+        yield Group(value, own, counts, ranking, borrowed)
 
 
 def reports(outcomes: Outcomes) -> list[Record]:
@@ -44,75 +61,68 @@ def reports(outcomes: Outcomes) -> list[Record]:
         if outcomes.task == "detection":
             report[UNCERTAIN] = sum(outcome.answer == UNCERTAIN for outcome in group.own)
             if outcomes.by:
-                report["borrowed_humans"] = len(group.borrowed)
+                report["borrowed_humans"] = group.borrowed
         if outcomes.task in BINARY_CLASSES:
-            report |= binary_figures(group.outcomes, *BINARY_CLASSES[outcomes.task])
+            report |= binary_figures(group, *BINARY_CLASSES[outcomes.task])
         else:
             report |= attribution_figures(group.own)
         found.append(report)
     return found
 
 
-def binary_figures(outcomes: Sequence[Outcome], negative: str, positive: str) -> Record:
+def binary_figures(group: Group, negative: str, positive: str) -> Record:
     """Any answer but `positive` is "not flagged"."""
-    truth = [outcome.truth for outcome in outcomes]
-    answers = [positive if outcome.answer == positive else negative for outcome in outcomes]
-    classes = _classes(truth, answers)
+    counts, ranking = Counts(), group.ranking
+    for (truth, answer), count in group.counts.items():
+        counts[truth, positive if answer == positive else negative] += count
+    classes = _classes(counts)
     of_positives = classes.get(positive, {})
-    both = len(classes) == 2
-    is_positive = [name == positive for name in truth]
-    scores = [outcome.score for outcome in outcomes]
-    negatives = truth.count(negative)
-    false_alarms = sum(outcome.truth == negative and outcome.answer == positive for outcome in outcomes)
+    false_alarms = counts[negative, positive]
+    negatives = false_alarms + counts[negative, negative]
     return {
-        "accuracy": metrics.accuracy(truth, answers) if outcomes else None,
-        "balanced_accuracy": _mean(classes, "recall") if both else None,
-        "precision": of_positives["precision"] if both and positive in answers else None,
+        "accuracy": _accuracy(counts),
+        "balanced_accuracy": _mean(classes, "recall") if ranking else None,
+        "precision": of_positives["precision"] if ranking and (false_alarms or counts[positive, positive]) else None,
         "recall": of_positives.get("recall"),
-        "f1": of_positives["f1"] if both else None,
-        "macro_f1": _mean(classes, "f1") if both else None,
-        "auroc": metrics.auroc(is_positive, scores) if both else None,
-        **{
-            name: metrics.tpr_at_fpr(is_positive, scores, rate) if both else None
-            for name, rate in _FALSE_POSITIVE_RATES.items()
-        },
+        "f1": of_positives["f1"] if ranking else None,
+        "macro_f1": _mean(classes, "f1") if ranking else None,
+        "auroc": ranking.auroc() if ranking else None,
+        **{name: ranking.tpr_at_fpr(rate) if ranking else None for name, rate in _FALSE_POSITIVE_RATES.items()},
         "fpr": false_alarms / negatives if negatives else None,
         "fpr_upper_bound": metrics.rate_upper_bound(false_alarms, negatives) if negatives else None,
         "classes": classes,
-        "confusion": confusion(outcomes, (negative, positive)),
+        "confusion": confusion(group.counts, (negative, positive)),
     }
 
 
 def attribution_figures(outcomes: Sequence[Outcome]) -> Record:
-    truth = [outcome.truth for outcome in outcomes]
-    answers = [outcome.answer for outcome in outcomes]
+    counts = counted(outcomes)
     named = [outcome.truth == outcome.answer for outcome in outcomes if outcome.answer != UNKNOWN]
-    classes = _classes(truth, answers)
+    classes = _classes(counts)
     for name, figures in classes.items():
         ranking = one_against_rest(outcomes, name)
-        figures["auroc"] = metrics.auroc(*ranking) if ranking else None
+        figures["auroc"] = ranking.auroc() if ranking else None
     return {
         UNKNOWN: len(outcomes) - len(named),
-        "accuracy": metrics.accuracy(truth, answers) if outcomes else None,
+        "accuracy": _accuracy(counts),
         "accuracy_when_named": fmean(named) if named else None,
         "balanced_accuracy": _mean(classes, "recall"),
         "macro_f1": _mean(classes, "f1"),
         "auroc": _mean({name: figures for name, figures in classes.items() if name != UNKNOWN}, "auroc"),
         "classes": classes,
-        "confusion": confusion(outcomes),
+        "confusion": confusion(counts),
     }
 
 
-def one_against_rest(outcomes: Sequence[Outcome], name: str) -> tuple[list[bool], list[float]] | None:
-    """Which texts are of the class, and its scores; None unless every text has one and some are of another class."""
+def one_against_rest(outcomes: Sequence[Outcome], name: str) -> metrics.Ranking | None:
+    """By the scores of one true class; None unless every text has one and some are of another class."""
     scores = [outcome.scores[name] for outcome in outcomes if outcome.scores and name in outcome.scores]
     positive = [outcome.truth == name for outcome in outcomes]
-    return (positive, scores) if len(scores) == len(outcomes) and not all(positive) else None
+    return metrics.Ranking.of(positive, scores) if len(scores) == len(outcomes) and not all(positive) else None
 
 
-def confusion(outcomes: Sequence[Outcome], always: Sequence[str] = ()) -> dict[str, dict[str, int]]:
+def confusion(counts: Counts, always: Sequence[str] = ()) -> dict[str, dict[str, int]]:
     """Counts by truth and then by answer. `always` names answers to list even if none was given."""
-    counts = Counter((outcome.truth, outcome.answer) for outcome in outcomes)
     truths = sorted({truth for truth, _ in counts}, key=_place)
     answers = sorted({*always, *truths, *(answer for _, answer in counts)}, key=_place)
     return {truth: {answer: counts[truth, answer] for answer in answers} for truth in truths}
@@ -122,8 +132,13 @@ def _place(name: str) -> tuple[bool, bool, str]:
     return name in (UNKNOWN, UNCERTAIN), name != "human", name
 
 
-def _classes(truth: Sequence[str], answers: Sequence[str]) -> dict[str, Record]:
-    figures = metrics.per_class(truth, answers) if truth else {}
+def _accuracy(counts: Counts) -> float | None:
+    right = sum(count for (truth, answer), count in counts.items() if truth == answer)
+    return right / counts.total() if counts else None
+
+
+def _classes(counts: Counts) -> dict[str, Record]:
+    figures = metrics.figures_of_counts(counts)
     return {name: asdict(figures[name]) for name in sorted(figures, key=_place)}
 
 

@@ -3,6 +3,7 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.metrics import roc_curve
 
 from coco.errors import UsageError
 from coco.evaluation import metrics
@@ -18,6 +19,13 @@ def test_ranking_metrics_match_a_count_over_all_pairs_and_thresholds(machine, hu
     allowed = [level for level in range(8) if sum(h >= level for h in human) / len(human) <= fpr]
     assert metrics.auroc(positive, scores) == pytest.approx(wins / len(machine) / len(human))
     assert metrics.tpr_at_fpr(positive, scores, fpr) == sum(m >= min(allowed) for m in machine) / len(machine)
+
+
+@given(tied_scores, tied_scores)
+def test_the_curve_is_scikit_learns(machine, human):
+    positive, scores = [True] * len(machine) + [False] * len(human), machine + human
+    fpr, tpr, _ = roc_curve(positive, scores, drop_intermediate=False)
+    assert metrics.Ranking.of(positive, scores).curve() == (pytest.approx(fpr), pytest.approx(tpr))
 
 
 def test_a_ranking_needs_both_classes():
