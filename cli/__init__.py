@@ -10,6 +10,7 @@ def _report(kind: type[BaseException], error: BaseException, trace: TracebackTyp
     """Ctrl-C can come while a command is still being imported. Python then ends with the signal's own status."""
     if not issubclass(kind, KeyboardInterrupt):
         _usual_report(kind, error, trace)
+        sys.exit(3)  # Python's own status is 1, which here means finished.
 
 
 sys.excepthook = _report

@@ -2,8 +2,8 @@
 
 import logging
 import os
-import select
 import sys
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -13,6 +13,7 @@ import click
 from coco import __version__
 from coco.errors import CocoError
 from coco.stream.faults import Tally
+from coco.stream.standard import ReaderGone, secure_standard_streams
 from coco.stream.terminal import printable
 
 INTERRUPTED = 130
@@ -97,8 +98,23 @@ class Command(click.Command):
         with formatter.section("Examples"):
             formatter.write("\n".join(f"  # {what}\n  {line}\n" for what, line in self.examples))
 
+    def main(self, *arguments: Any, **settings: Any) -> Any:
+        secure_standard_streams()
+        return super().main(*arguments, **settings)
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        running.name = str(self.name)
+        try:
+            *_, given = self.make_parser(ctx).parse_args(list(args))
+            for option, times in Counter(given).items():
+                if times > 1 and isinstance(option, click.Option) and not (option.multiple or option.is_flag):
+                    warn(f"{option.opts[-1]} takes one value and was given {times}. Only the last is used.")
+            return super().parse_args(ctx, args)
+        except KeyboardInterrupt:
+            ctx.exit(INTERRUPTED)  # click would exit with 1, which means finished.
+
     def invoke(self, ctx: click.Context) -> None:
-        running.name, running.quiet, running.tally = str(self.name), ctx.params.pop("quiet"), Tally()
+        running.quiet, running.tally = ctx.params.pop("quiet"), Tally()
         library = logging.getLogger("coco")
         library.handlers, library.propagate = [_LibraryMessages()], False
         library.setLevel(logging.INFO)
@@ -112,11 +128,9 @@ class Command(click.Command):
             raise
         except (KeyboardInterrupt, click.Abort):
             return INTERRUPTED
+        except ReaderGone:
+            return 0
         except Exception as error:
-            if isinstance(error, BrokenPipeError) and _reader_has_gone():
-                # Python flushes standard output again as it exits.
-                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-                return 0
             if os.environ.get("COCO_TRACEBACK"):
                 raise
             _message(_describe(error), "bold red")
@@ -125,13 +139,6 @@ class Command(click.Command):
         if tally.bad:
             warn(f"{tally.bad:,} bad {'record' if tally.bad == 1 else 'records'}; {tally.read:,} read.")
         return 1 if tally.bad else 0
-
-
-def _reader_has_gone() -> bool:
-    """Any other broken pipe, such as a dropped connection, must not pass for success."""
-    output = select.poll()
-    output.register(sys.stdout, select.POLLOUT)
-    return any(events & (select.POLLERR | select.POLLHUP) for _, events in output.poll(0))
 
 
 def _describe(error: Exception) -> str:

@@ -1,10 +1,12 @@
 """`coco NAME`, which is the same as `coco-NAME`."""
 
 import importlib
+from typing import Any
 
 import click
 
 from coco import __version__
+from coco.stream.standard import secure_standard_streams
 
 NAMES = (
     "attribute",
@@ -22,6 +24,10 @@ NAMES = (
 
 
 class Commands(click.Group):
+    def main(self, *arguments: Any, **settings: Any) -> Any:
+        secure_standard_streams()
+        return super().main(*arguments, **settings)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(NAMES)
 

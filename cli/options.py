@@ -54,6 +54,13 @@ def option_group(title: str | None, *options: Callback) -> Callback:
     return add
 
 
+class Choices(click.Choice):
+    """One or more of the choices, with commas between them."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> list[str]:
+        return [click.Choice.convert(self, name.strip(), param, ctx) for name in value.split(",")]
+
+
 def _encoding(_: click.Context, __: click.Parameter, name: str) -> str:
     try:
         "a".encode(name)
@@ -129,7 +136,7 @@ _OUTPUT_OPTIONS = [
         "-o",
         "--output",
         type=click.Path(dir_okay=False, readable=False, allow_dash=True, path_type=Path),
-        help="Write to this file, compressed if it ends in .gz, .zst, .xz or .bz2.",
+        help="Write to this file: .jsonl, .csv or .parquet, or compressed if it ends in .gz, .zst, .xz or .bz2.",
     ),
     click.option("--resume", is_flag=True, help="Carry on from where an interrupted run stopped, if there was one."),
     click.option(
@@ -182,7 +189,7 @@ def filter_options(function: Callback, own_formats: Sequence[str] = ()) -> Callb
         source = replace(options.pop("source"), id_field=options.pop("id_field"))
         return function(source=source, sink=sink, **options)
 
-    return option_group("Output", _format_option(*own_formats), *_OUTPUT_OPTIONS)(input_options(with_sink))
+    return option_group("Output", _format_option("parquet", *own_formats), *_OUTPUT_OPTIONS)(input_options(with_sink))
 
 
 def verdict_filter_options(function: Callback) -> Callback:

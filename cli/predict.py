@@ -13,10 +13,16 @@ from coco.stream.source import Source
 from .command import command, say
 from .filtering import run_filter
 from .model_options import model_options, verdict_options
-from .options import into_option, verdict_filter_options
+from .options import Choices, into_option, verdict_filter_options
 
 if TYPE_CHECKING:
     from coco.scoring.folder import ModelFolder
+
+_SPAN = {"start": 0, "end": 0, "score": 0.0, "label": ""}
+_EXAMPLE = {
+    **{"label": "", "score": 0.0, "threshold": 0.0, "p_value": 0.0, "warnings": [""], "model": ""},
+    "skipped": [{"start": 0, "end": 0, "why": ""}],
+}
 
 
 @command(
@@ -43,7 +49,10 @@ if TYPE_CHECKING:
 @verdict_options
 @click.option("--spans", is_flag=True, help="Also score the passages, so that a machine-written part shows.")
 @click.option(
-    "--keep", type=click.Choice(["human", "machine", "uncertain"]), help="Write only records with this label."
+    "--keep",
+    type=Choices(["human", "machine", "uncertain"]),
+    multiple=True,
+    help="Write only records with this label. Repeat it, or give a list such as human,uncertain.",
 )
 @into_option("prediction")
 @verdict_filter_options
@@ -56,7 +65,7 @@ def main(
     fpr: float | None,
     threshold: float | None,
     spans: bool,
-    keep: str | None,
+    keep: tuple[list[str], ...],
     into: str,
 ) -> None:
     """Tell whether a human or a machine wrote each text.
@@ -78,11 +87,12 @@ def main(
         source,
         sink,
         answer=partial(prediction_row, into, source.fields),
-        keep=(label, keep) if keep else None,
+        keep=(label, *sorted(set().union(*keep))) if keep else None,
+        example={into: _EXAMPLE | ({"machine_share": 0.0, "spans": [_SPAN]} if spans else {})},
         observe=lambda record: labels.update([record[label]]),
-        observed=[label],
+        observed=[label] if sys.stderr.isatty() else [],
     )
-    if labels and sys.stderr.isatty():
+    if labels:
         say(base_rate(labels, rule.chance_of_accusing()))
 
 

@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -26,7 +27,8 @@ def write_report(
 ) -> None:
     """Write `objects` as JSON Lines or flat CSV rows, or else `tables`. `format_option` gives `output_format`."""
     from coco.stream.formats import Layout
-    from coco.stream.outputs import packed, write_standard_output
+    from coco.stream.outputs import packed
+    from coco.stream.standard import ReaderGone, write_standard_output
 
     terminal = path is None and sys.stdout.isatty()
     form = Sink(path=path, format=output_format).format_for(has_table=terminal)
@@ -43,7 +45,8 @@ def write_report(
     if path:
         path.write_bytes(packed(data, path))
     else:
-        write_standard_output(data)
+        with suppress(ReaderGone):  # The command may still have a model or a plot to make.
+            write_standard_output(data)
 
 
 def _draw(tables: Iterable[Table], terminal: bool) -> str:

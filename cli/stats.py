@@ -7,12 +7,13 @@ from pathlib import Path
 import click
 from click.core import ParameterSource
 
-from coco.errors import UsageError
+from coco.errors import CocoError, UsageError
 from coco.stats.definitions import DETAILS_FIELD, FIGURES, GEOMETRY, STYLE, SUMMARY
 from coco.stream.fields import Record
 from coco.stream.grouping import shown
 from coco.stream.sink import Sink
 from coco.stream.source import Source
+from coco.stream.standard import ReaderGone
 
 from .command import command
 from .filtering import run_filter
@@ -96,15 +97,18 @@ def main(
         check_plot_path(plot)
     check_late_outputs(source, plot, sink.path)
     corpus = Summary(by)
-    tally = run_filter(
-        job,
-        source,
-        replace(sink, drop=(*sink.drop, DETAILS_FIELD)),
-        columns=columns,
-        observe=lambda record: corpus.add(**record[DETAILS_FIELD]),
-        observed=[DETAILS_FIELD],
-        write=not summary,
-    )
+    try:
+        tally = run_filter(
+            job,
+            source,
+            replace(sink, drop=(*sink.drop, DETAILS_FIELD)),
+            columns=columns,
+            observe=lambda record: corpus.add(**record[DETAILS_FIELD]),
+            observed=[DETAILS_FIELD],
+            write=not summary,
+        )
+    except ReaderGone:
+        raise CocoError(f"the output was closed before the last record, so {plot} was not drawn.") from None
     if summary:
         report = corpus.report(tally.bad)
         objects = _rows(report) if sink.format_for(has_table=False) == "csv" else [report]

@@ -11,6 +11,7 @@ from coco.stream.source import Source
 
 from .command import command, running, shows_progress
 from .options import input_options
+from .reporting import write_report
 from .train_options import train_options
 
 
@@ -45,8 +46,6 @@ def main(
     An unfinished run lives in NAME.checkpoint beside the model folder, and --resume carries it on.
     """
     from coco.scoring.folder import Destination
-    from coco.stream.codec import encode
-    from coco.stream.outputs import write_standard_output
     from coco.training.data import load_corpus
     from coco.training.run import check_start, train
     from coco.training.settings import Settings
@@ -62,6 +61,6 @@ def main(
         destination,
         resume=resume,
         overwrite=overwrite,
-        report=lambda figures: write_standard_output(encode(figures) + b"\n"),
+        report=lambda figures: write_report([figures], [], "jsonl"),
         progress=shows_progress(),
     )

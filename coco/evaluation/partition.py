@@ -19,6 +19,9 @@ from coco.stream.codec import encode
 from coco.stream.faults import Tally
 from coco.stream.fields import Record
 from coco.stream.guards import check_apart
+from coco.stream.inputs import PARTIAL_SUFFIX
+from coco.stream.notes import hidden_beside
+from coco.stream.outputs import open_locked, releasing
 from coco.stream.source import Source
 
 PARTS = ("train", "valid", "test")
@@ -199,14 +202,22 @@ def _pair_records(corpus: SpooledCorpus, pairs: Sequence[tuple[Text, Text]]) -> 
 def _write(folder: Path, files: dict[str, Path], contents: dict[str, Iterable[Record]]) -> None:
     """Parts of two different splits would leak into each other, so the old ones go before any new one appears."""
     folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=folder, prefix=".coco-split-") as staging:
+    # The drafts have fixed names, so the next run takes over those of a run that was killed.
+    drafts = {name: hidden_beside(file, PARTIAL_SUFFIX) for name, file in files.items()}
+    lock = folder / f".split{PARTIAL_SUFFIX}"
+    descriptor = open_locked(lock)
+    try:
         for name, records in contents.items():
-            with Path(staging, name).open("wb") as file:
+            with drafts[name].open("wb") as file:
                 file.writelines(encode(record) + b"\n" for record in records)
         for old in files.values():
             old.unlink(missing_ok=True)
         for name in contents:
-            Path(staging, name).replace(files[name])
+            drafts[name].replace(files[name])
+    finally:
+        with releasing(descriptor):
+            for leftover in (*drafts.values(), lock):
+                leftover.unlink(missing_ok=True)
 
 
 def _counts(texts: Sequence[Text], pairs: Sequence[tuple[Text, Text]] | None) -> Record:

@@ -7,16 +7,22 @@ from dataclasses import dataclass, field
 from coco.stream.items import Item
 
 MAX_BATCH_BYTES = 4 * 2**20
-PAUSE_SECONDS = 0.2
+# Long enough for the reading thread to take in what is waiting, and too short for a person to notice.
+PAUSE_SECONDS = 0.002
+SILENCE_SECONDS = 2
 
 
 @dataclass
 class ItemBatch:
-    """`last` marks the end of a file, when each file has an output of its own."""
+    """`last` marks the end of a file, when each file has an output of its own.
+
+    `silence` marks an empty batch, which says that no record has come for a while.
+    """
 
     items: list[Item] = field(default_factory=list)
     size: int = 0
     last: bool = False
+    silence: bool = False
 
     def add(self, item: Item) -> None:
         self.items.append(item)
@@ -39,7 +45,7 @@ def batches(items: Iterable[Item], batch_size: int) -> Iterator[ItemBatch]:
 
 
 def timely_batches(items: Iterable[Item], batch_size: int) -> Iterator[ItemBatch]:
-    """Like `batches`, but a part-filled batch is given up after a short wait. A thread does the reading."""
+    """Like `batches`, but a part-filled batch does not wait for more. A thread reads on while the last is worked on."""
     changed = threading.Condition()
     batch = ItemBatch()
     failure: Exception | None = None
@@ -60,9 +66,11 @@ def timely_batches(items: Iterable[Item], batch_size: int) -> Iterator[ItemBatch
             changed.notify()
 
     threading.Thread(target=fill, daemon=True).start()
+    patience = None
     while True:
         with changed:
-            changed.wait_for(lambda: batch.items or batch.last)  # noqa: B023 (the current batch is meant)
+            batch.silence = not changed.wait_for(lambda: batch.items or batch.last, patience)  # noqa: B023
+            patience = None if batch.silence else SILENCE_SECONDS
             changed.wait_for(lambda: batch.is_full(batch_size) or batch.last, PAUSE_SECONDS)  # noqa: B023
             ready, batch = batch, ItemBatch()
             changed.notify()

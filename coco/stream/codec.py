@@ -3,7 +3,8 @@
 import codecs
 import json
 from collections import Counter
-from typing import Any, NoReturn
+from functools import partial
+from typing import Any
 
 import orjson
 
@@ -11,7 +12,8 @@ from coco.errors import RecordError
 
 Record = dict[str, Any]
 
-TOO_DEEP = "nested deeper than the limit of 254 levels. Flatten the record."
+MAX_DEPTH = 254
+TOO_DEEP = f"nested deeper than the limit of {MAX_DEPTH} levels. Flatten the record."
 
 
 class Misread(RecordError):
@@ -25,7 +27,7 @@ class WrongEncoding(Misread):
 
 
 class ExactNumber(float):
-    """A number that orjson would round or respell. It computes as a float and is written as it came."""
+    """A number that orjson would round or respell, or NaN. It computes as a float and is written as it came."""
 
     literal: str
 
@@ -43,12 +45,31 @@ class ExactNumber(float):
 
 def encode(value: Any) -> bytes:
     """Compact JSON without a newline. Use it for anything that holds values from a user's record."""
-    return orjson.dumps(value, default=_spell_exactly, option=orjson.OPT_SERIALIZE_NUMPY)
+    try:
+        return orjson.dumps(value, default=_spell_exactly, option=orjson.OPT_SERIALIZE_NUMPY)
+    except orjson.JSONEncodeError as error:
+        if "surrogate" not in str(error):
+            raise
+    return _encode_with_surrogates(value, MAX_DEPTH)
+
+
+def _encode_with_surrogates(value: Any, levels: int) -> bytes:
+    """UTF-8 cannot hold half of a surrogate pair, as in an emoji that was cut in two. A JSON escape can."""
+    if isinstance(value, str):
+        return json.dumps(value, ensure_ascii=False).encode(errors="backslashreplace")
+    if not isinstance(value, dict | list | tuple):
+        return encode(value)
+    if not levels:
+        raise RecordError(TOO_DEEP)
+    inner = partial(_encode_with_surrogates, levels=levels - 1)
+    if isinstance(value, dict):
+        return b"{%b}" % b",".join([inner(name) + b":" + inner(part) for name, part in value.items()])
+    return b"[%b]" % b",".join(map(inner, value))
 
 
 def spell(value: Any) -> str:
-    """A string as it is, and anything else as JSON."""
-    return value if isinstance(value, str) else encode(value).decode()
+    """A string as it is, but for an escape in place of a lone surrogate. Anything else as JSON."""
+    return (value.encode(errors="backslashreplace") if isinstance(value, str) else encode(value)).decode()
 
 
 def decode(line: bytes) -> Record:
@@ -82,11 +103,7 @@ def _decode_exactly(line: bytes) -> Any:
         if cause == "Extra data":
             message += " A line holds one record and nothing else, and ends with LF or CRLF."
         raise RecordError(message) from None
-    except RecursionError:
-        raise RecordError(TOO_DEEP) from None
-    except orjson.JSONEncodeError as error:
-        if "surrogate" in str(error):
-            raise RecordError("a string has a lone surrogate (half of a \\ud800-\\udfff pair). Remove it.") from None
+    except (RecursionError, orjson.JSONEncodeError):
         raise RecordError(TOO_DEEP) from None
     return value
 
@@ -107,10 +124,6 @@ def _fraction(literal: str) -> float:
     return number if orjson.dumps(number).decode() == literal else ExactNumber(literal)
 
 
-def _constant(name: str) -> NoReturn:
-    raise RecordError(f"not valid JSON: it has {name}, which JSON does not allow. Write null instead.")
-
-
 def _object(pairs: list[tuple[str, Any]]) -> Record:
     record = dict(pairs)
     if len(record) < len(pairs):
@@ -120,5 +133,5 @@ def _object(pairs: list[tuple[str, Any]]) -> Record:
 
 
 _EXACT = json.JSONDecoder(
-    parse_int=_integer, parse_float=_fraction, parse_constant=_constant, object_pairs_hook=_object
+    parse_int=_integer, parse_float=_fraction, parse_constant=ExactNumber, object_pairs_hook=_object
 )

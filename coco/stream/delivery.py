@@ -9,8 +9,9 @@ from coco.stream.batches import ItemBatch
 from coco.stream.faults import PROBE_BYTES, PROBE_RECORDS, Tally, nothing_fits
 from coco.stream.formats import Layout
 from coco.stream.items import Fault
-from coco.stream.outputs import packed, uninterrupted, write_all, write_standard_output
+from coco.stream.outputs import packed, uninterrupted, write_all
 from coco.stream.process import Result
+from coco.stream.standard import write_standard_output
 
 Done = tuple[ItemBatch, Result]
 
@@ -72,14 +73,17 @@ def deliver(
 
 
 def probe(results: Iterable[Done]) -> Iterator[Done]:
-    """Hold back the first results while all are misread. If nothing else comes, stop with one message."""
+    """Hold back the first results while all are misread. If nothing else comes, stop with one message.
+
+    A writer that has fallen silent may be waiting for its answer, so it gets the error records.
+    """
     results = iter(results)
     held: list[Done] = []
     size = 0
     faults: list[Fault] = []
     for batch, result in results:
         held.append((batch, result))
-        if len(result.faults) != result.read or not all(fault.misread for fault in result.faults):
+        if batch.silence or len(result.faults) != result.read or not all(fault.misread for fault in result.faults):
             faults = []
             break
         faults += result.faults

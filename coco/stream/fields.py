@@ -1,6 +1,9 @@
 """Where a record keeps its text, label, generator and group."""
 
 import hashlib
+import re
+import unicodedata
+from collections import Counter
 from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
 from itertools import islice
@@ -14,6 +17,8 @@ __all__ = ["MAX_CHARS", "Fields", "Label", "MissingField", "Record", "locate"]
 Label = Literal["human", "machine"]
 
 MAX_CHARS = 2_000_000
+_MOST_GROWTH = 18  # of one character under NFKC: U+FDFA
+_SURROGATE = re.compile("[\ud800-\udfff]")  # No tokenizer, server or file in UTF-8 takes one.
 
 
 class MissingField(Misread):
@@ -57,6 +62,12 @@ class Fields:
     human_label: str | None = None
     max_chars: int = MAX_CHARS
 
+    @property
+    def textual(self) -> list[str]:
+        """The fields that are read as text or as names."""
+        texts = [self.text_field] if self.text_field else ["text", "article"]
+        return [*texts, "text_a", "text_b", "title", self.label_field, self.generator_field]
+
     def get(self, record: Record, name: str, default: Any = None) -> Any:
         place = locate(record, name)
         return default if place is None else place[0][place[1]]
@@ -77,7 +88,16 @@ class Fields:
             raise RecordError(
                 f"the text has {len(text):,} characters, over the limit of {self.max_chars:,}. Raise --max-chars."
             )
-        return text
+        if text.isascii():
+            return text
+        if len(text) * _MOST_GROWTH > 2 * self.max_chars:
+            spelt_out = sum(len(unicodedata.normalize("NFKC", sign)) * count for sign, count in Counter(text).items())
+            if spelt_out > 2 * self.max_chars:
+                raise RecordError(
+                    f"the text has {spelt_out:,} characters once its ligatures are spelt out, "
+                    f"over twice the limit of {self.max_chars:,}. Raise --max-chars."
+                )
+        return _SURROGATE.sub("\ufffd", text)
 
     def set_text(self, record: Record, text: str) -> None:
         """Put `text` where the record's text is. Objects on the way are copied, so a shallow copy is safe to edit."""

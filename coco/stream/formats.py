@@ -5,7 +5,7 @@ import io
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import reduce
 from typing import Any
 
@@ -30,31 +30,33 @@ _STYLES = {
 
 @dataclass(frozen=True)
 class Layout:
-    """`keep` is a field and the value that it must have. `columns` are a table's headings and their fields.
+    """`keep` is a field and then the values that it may have. `columns` are a table's headings and their fields.
 
     `answer` gives a good record's cells in place of `columns`, where they take more than looking up a field.
     `render` makes a good record's text, from its name and itself, for a format that is a command's own.
+    `example` has the command's own field with every part filled in, from which Parquet takes its type.
     """
 
     format: str = "jsonl"
     drop: tuple[str, ...] = ()
-    keep: tuple[str, str] | None = None
+    keep: tuple[str, ...] | None = None
     columns: tuple[tuple[str, str], ...] = ()
     terminal: bool = False
     render: Callable[[str, Record], str] | None = None
     answer: Callable[[Record], Record] | None = None
+    example: Record = field(default_factory=dict)
 
     def row(self, record: Record, where: str, id_field: str | None = None) -> Any:
         """None if the record is not to be written."""
         failed = record.get(ERROR_FIELD)
-        if self.keep and (failed or Fields().get(record, self.keep[0]) != self.keep[1]):
+        if self.keep and (failed or Fields().get(record, self.keep[0]) not in self.keep[1:]):
             return None
         if self.render:
             return None if failed else self.render(name_of(record, where, id_field), record).encode()
         if self.format in ("table", "sheet"):
             return self._cells(record, where, id_field)
-        record = reduce(_without, self.drop, record)
-        return encode(record) if self.format == "jsonl" else flatten(record)
+        record = self.without_dropped(record)
+        return encode(record) if self.format in ("jsonl", "parquet") else flatten(record)
 
     def _cells(self, record: Record, where: str, id_field: str | None) -> Record:
         cells: Record = {"name": printable(name_of(record, where, id_field))}
@@ -65,12 +67,15 @@ class Layout:
             shown = self.answer(record)
             below = {PASSAGES: list(map(cell, shown.pop(PASSAGES)))} if PASSAGES in shown else {}
             return cells | {heading: cell(value) for heading, value in shown.items()} | below
-        record = reduce(_without, self.drop, record)
-        shown = {heading: Fields().get(record, field) for heading, field in self.columns} or flatten(record)
+        record = self.without_dropped(record)
+        shown = {heading: Fields().get(record, name) for heading, name in self.columns} or flatten(record)
         for heading, value in shown.items():
             if heading != (id_field or "id"):
                 cells[_unused(printable(heading), cells | {PASSAGES: None})] = cell(value, MAX_CELL_CHARS)
         return cells
+
+    def without_dropped(self, record: Record) -> Record:
+        return reduce(_without, self.drop, record)
 
     def writer(self, header: list[str] | None = None) -> "Writer":
         """`header` is that of a CSV file which is being carried on."""
@@ -207,7 +212,7 @@ def csv_text(lines: Iterable[Sequence[Any]]) -> str:
 
 def _spreadsheet_cell(value: Any) -> str:
     if isinstance(value, str) and _FORMULA_START.match(value) and not _SIGNED_NUMBER.fullmatch(value):
-        return "'" + value  # A spreadsheet would run it as a formula.
+        return "'" + spell(value)  # A spreadsheet would run it as a formula.
     return "" if value is None else spell(value)
 
 

@@ -5,6 +5,7 @@ import os
 import stat
 import sys
 from collections.abc import Iterable
+from importlib.util import find_spec
 from pathlib import Path
 
 from coco.errors import UsageError
@@ -12,7 +13,7 @@ from coco.stream.compression import split_suffixes
 from coco.stream.sink import Sink
 from coco.stream.source import Source
 
-_NOT_WRITTEN = (".parquet", ".tsv", ".xlsx", ".docx", ".pdf", ".html")
+_NOT_WRITTEN = (".tsv", ".xlsx", ".docx", ".pdf", ".html")
 
 
 def check_options(source: Source, sink: Sink, output_format: str | None) -> None:
@@ -33,7 +34,20 @@ def check_options(source: Source, sink: Sink, output_format: str | None) -> None
         raise UsageError(f"{'--output-dir' if sink.folder else '--shard'} needs files or folders to read, not a pipe.")
     if sink.path and (suffix := split_suffixes(sink.path)[1]) in _NOT_WRITTEN:
         page = ", or use coco-explain --html" * (suffix == ".html")
-        raise UsageError(f"-o cannot write {suffix} files. End the name in .jsonl or .csv{page}.")
+        raise UsageError(f"-o cannot write {suffix} files. End the name in .jsonl, .csv or .parquet{page}.")
+    if sink.format == "parquet" or (sink.path and suffix == ".parquet"):
+        _check_parquet(sink, output_format)
+
+
+def _check_parquet(sink: Sink, output_format: str | None) -> None:
+    if output_format != "parquet":
+        raise UsageError("Parquet holds records, and neither a summary nor another --format. Choose another -o.")
+    if not (sink.folder or (sink.path and not is_stream(sink.path))):
+        raise UsageError("--format parquet needs --output-dir, or -o with an ordinary file.")
+    if sink.path and (packing := split_suffixes(sink.path)[2]):
+        raise UsageError(f"Parquet is compressed within. Leave {packing} off the name.")
+    if find_spec("pyarrow") is None:
+        raise UsageError("writing Parquet needs an extra (pip install 'coco-detect[parquet]').")
 
 
 def check_late_outputs(source: Source, *paths: Path | None) -> None:

@@ -3,6 +3,7 @@
 import codecs
 import logging
 import os
+import re
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -11,13 +12,15 @@ from pathlib import Path
 
 from coco.errors import RecordError, UsageError
 from coco.stream.codec import WrongEncoding
-from coco.stream.compression import decompressed
+from coco.stream.compression import CHUNK_BYTES, decompressed
 
 STANDARD_INPUT = "-"
 # The endings of the hidden files that a run keeps beside its output.
 NOTE_SUFFIX = ".coco"
 PARTIAL_SUFFIX = ".coco-partial"
-CHUNK_BYTES = 256 * 1024
+GATHERED_SUFFIX = ".coco-rows.zst"
+# What Spark and Hadoop leave beside the parts of a table.
+_BOOKKEEPING = re.compile(r"_(SUCCESS|(common_|spark_)?metadata|(started|committed)_\w+|temporary|delta_log)")
 
 log = logging.getLogger(__name__)
 
@@ -46,15 +49,8 @@ class Input:
 
     def unpack(self, file: BufferedReader | None = None) -> Iterator[bytes]:
         """The decompressed content, in pieces as they arrive. `file` is this input, if it is open already."""
-        with file or self.open() as packed, decompressed(packed) as content:
-            try:
-                yield from iter(lambda: content.read1(CHUNK_BYTES), b"")
-            except EOFError:
-                raise RecordError("the archive is cut short. Fetch it again.") from None
-            except Exception as error:  # Each decompressor has exceptions of its own.
-                if content is packed:
-                    raise
-                raise RecordError(f"the archive is damaged ({error}). Fetch it again.") from None
+        with file or self.open() as packed:
+            yield from decompressed(iter(lambda: packed.read1(CHUNK_BYTES), b""), self.relative)
 
     def chunks(self, encoding: str) -> Iterator[bytes]:
         """The content as UTF-8 without a BOM. Input that is said to be UTF-8 is left for the reader to check."""
@@ -74,6 +70,8 @@ def find_inputs(paths: Sequence[str | Path], quietly: bool) -> Iterator[Input]:
             raise UsageError(f"{path}: no such file or folder.")
     for path in paths or [STANDARD_INPUT]:
         if str(path) == STANDARD_INPUT:
+            if sys.__stdin__ is None:
+                raise UsageError("standard input is closed. Name the files to read.")
             yield Input(None, "stdin", Path("stdin"))
         elif Path(path).is_dir():
             yield from _folder(Path(path), quietly)
@@ -94,8 +92,9 @@ def _folder(root: Path, quietly: bool) -> Iterator[Input]:
         above |= {folder.resolve()}
         for name in names:
             path = folder / name
-            if name.startswith((".", "~$")):  # Word keeps one of the latter beside each open document
-                hidden += not name.endswith((NOTE_SUFFIX, PARTIAL_SUFFIX))
+            # Word keeps a file that starts with ~$ beside each open document.
+            if name.startswith((".", "~$")) or _BOOKKEEPING.fullmatch(name):
+                hidden += not name.endswith((NOTE_SUFFIX, PARTIAL_SUFFIX, GATHERED_SUFFIX))
             elif os.path.isdir(path) and path.resolve() not in above:  # noqa: PTH112 (Path.is_dir can raise)
                 yield from walk(path, above)
             else:

@@ -1,9 +1,8 @@
 """The hidden file beside an output, which says what made it and how far that run got."""
 
+import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
-
-import orjson
 
 from coco.stream.codec import Record
 from coco.stream.inputs import NOTE_SUFFIX, PARTIAL_SUFFIX
@@ -15,28 +14,33 @@ def hidden_beside(output: Path, suffix: str) -> Path:
 
 @dataclass
 class Note:
-    """`input` identifies what was read, and `size` and `tail` (a checksum of its end) what was written."""
+    """`input` identifies what was read, and `size` and `checksum` what was written.
+
+    The notes of version 0.1 have no `checksum`, but a `tail`: that of the last few thousand bytes.
+    """
 
     settings: Record
     input: str = ""
     read: int = 0
     bad: int = 0
     size: int = 0
+    checksum: int | None = None
     tail: int = 0
     header: list[str] | None = None
     # Set while a run with --resume is unfinished, so that forgetting the flag does not wipe its work.
     guarded: bool = False
+    finished: bool = False
 
     @classmethod
     def of(cls, output: Path) -> "Note | None":
         try:
-            return cls(**orjson.loads(hidden_beside(output, NOTE_SUFFIX).read_bytes()))
-        except (FileNotFoundError, orjson.JSONDecodeError, TypeError):
+            return cls(**json.loads(hidden_beside(output, NOTE_SUFFIX).read_bytes()))
+        except (FileNotFoundError, ValueError, TypeError):
             return None
 
     def save(self, output: Path) -> None:
         draft = hidden_beside(output, NOTE_SUFFIX + PARTIAL_SUFFIX)
-        draft.write_bytes(orjson.dumps(asdict(self)))
+        draft.write_text(json.dumps(asdict(self)))
         draft.replace(hidden_beside(output, NOTE_SUFFIX))
 
     @staticmethod

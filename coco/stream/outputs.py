@@ -1,18 +1,18 @@
 """Writing so that a line is whole or absent."""
 
 import errno
-import fcntl
 import os
 import signal
-import sys
 import threading
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
 from coco.errors import UsageError
-from coco.stream.compression import COMPRESSIONS, split_suffixes
+from coco.stream.compression import CHUNK_BYTES, COMPRESSIONS, split_suffixes
 
 
 @contextmanager
@@ -44,30 +44,57 @@ def write_all(descriptor: int, data: bytes) -> None:
         view = view[os.write(descriptor, view) :]
 
 
-def write_standard_output(data: bytes) -> None:
-    sys.stdout.flush()
-    with uninterrupted():
-        write_all(sys.stdout.fileno(), data)
-
-
 def packed(data: bytes, path: Path) -> bytes:
     """`data`, compressed as the name of `path` asks."""
     packing = split_suffixes(path)[2]
     return COMPRESSIONS[packing].compress(data) if packing else data
 
 
+def read_back(descriptor: int, start: int, end: int) -> Iterator[bytes]:
+    """Through the descriptor that holds the lock, since Windows lets no other read."""
+    os.lseek(descriptor, start, os.SEEK_SET)
+    while chunk := os.read(descriptor, min(CHUNK_BYTES, end - start)):
+        start += len(chunk)
+        yield chunk
+
+
+def checksum_of(descriptor: int, start: int, end: int) -> int:
+    return reduce(lambda checksum, chunk: zlib.crc32(chunk, checksum), read_back(descriptor, start, end), 0)
+
+
+def size_and_checksum(path: Path) -> tuple[int, int]:
+    with path.open("rb") as file:
+        size = os.fstat(file.fileno()).st_size
+        return size, checksum_of(file.fileno(), 0, size)
+
+
 def open_locked(path: Path, *, wait: bool = False) -> int:
     """Open or create a file that no other run is writing, leaving its content alone."""
+    from filelock import lock_descriptor
+
     while True:
-        descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
+        descriptor = os.open(path, os.O_RDWR | os.O_CREAT | getattr(os, "O_BINARY", 0), 0o666)
         try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+            is_ours = lock_descriptor(descriptor, blocking=wait)
         except OSError as error:
             # Some network file systems have no locks.
-            if error.errno not in (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP):
-                os.close(descriptor)
-                raise UsageError(f"{path}: another run is writing it.") from None
+            is_ours = error.errno in (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP)
+        if not is_ours:
+            os.close(descriptor)
+            raise UsageError(f"{path}: another run is writing it.")
         # The run that held the lock may have renamed the file.
         if path.exists() and os.path.samestat(path.stat(), os.fstat(descriptor)):
             return descriptor
         os.close(descriptor)
+
+
+@contextmanager
+def releasing(descriptor: int) -> Iterator[None]:
+    """Close a locked file that the block renames or deletes. Windows does neither to a file that is open."""
+    if os.name == "nt":
+        os.close(descriptor)
+    try:
+        yield
+    finally:
+        if os.name != "nt":
+            os.close(descriptor)

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import islice
 from typing import TypeVar
 
@@ -11,7 +12,7 @@ from coco.stream.faults import Tally
 from coco.stream.guards import check_apart, check_options, is_stream
 from coco.stream.mirror import Mirror, plan_tasks
 from coco.stream.process import Plan, Result
-from coco.stream.resume import ResumableFile
+from coco.stream.resume import ParquetFile, ResumableFile
 from coco.stream.sink import Sink
 from coco.stream.workers import workers
 
@@ -29,16 +30,18 @@ def run(plan: Plan, sink: Sink, tally: Tally, notify: Notify) -> None:
         return
     source = plan.source
     check_apart(source, [sink.path])
-    items = (item for file in _share(source.inputs(), sink.shard) for item in source.items(file))
-    pending = (timely_batches if source.may_pause else batches)(items, plan.job.batch_size)
+    files = _share(source.inputs(), sink.shard)
+    gather = partial(timely_batches if source.may_pause else batches, batch_size=plan.job.batch_size)
     if sink.path and plan.layout and not is_stream(sink.path):
-        with ResumableFile(sink.path, plan.layout, plan.signature(), sink.resume) as file:
-            file.skip(items)
-            tally.merge(Tally(file.note.read, file.note.bad))
-            _work(plan, sink, pending, file, tally, notify)
+        kind = ParquetFile if plan.layout.format == "parquet" else ResumableFile
+        with kind(sink.path, plan.layout, plan.signature(), sink.resume) as output:
+            items = (item for file in files for item in source.items(file, output.types))
+            output.skip(items)
+            tally.merge(Tally(output.note.read, output.note.bad))
+            _work(plan, sink, gather(items), output, tally, notify)
     else:
         with Stream(plan.layout, sink.path) as stream:
-            _work(plan, sink, pending, stream, tally, notify)
+            _work(plan, sink, gather(item for file in files for item in source.items(file)), stream, tally, notify)
 
 
 def _run_by_file(plan: Plan, sink: Sink, tally: Tally, notify: Notify) -> None:
@@ -51,6 +54,7 @@ def _run_by_file(plan: Plan, sink: Sink, tally: Tally, notify: Notify) -> None:
     undone = []
     for task in tasks:
         if (note := task.done(settings, plan.source.strict)) is None:
+            task.check_replaceable()
             undone.append(task)
         else:
             tally.merge(Tally(note.read, note.bad))

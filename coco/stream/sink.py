@@ -25,6 +25,6 @@ class Sink:
         """`has_table` says that the output is a terminal, and that the command has a table to show there."""
         if self.format:
             return self.format
-        if self.path and split_suffixes(self.path)[1] == ".csv":
-            return "csv"
+        if self.path and (suffix := split_suffixes(self.path)[1]) in (".csv", ".parquet"):
+            return suffix.removeprefix(".")
         return "table" if has_table else "jsonl"

@@ -6,12 +6,16 @@ import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from coco.errors import RecordError
 from coco.stream.compression import split_suffixes
 from coco.stream.fields import Fields
 from coco.stream.inputs import STANDARD_INPUT, Input, find_inputs
 from coco.stream.items import DecodedItem, Item
+
+if TYPE_CHECKING:
+    from coco.stream.columns import ColumnTypes
 
 MAX_LINE_BYTES = 64 * 2**20
 INPUT_FORMATS = (
@@ -56,11 +60,11 @@ class Source:
     def inputs(self, *, quietly: bool = False) -> Iterator[Input]:
         return find_inputs(self.paths, quietly)
 
-    def items(self, file: Input) -> Iterator[Item]:
-        """A file that cannot be read, or read to its end, ends with one error."""
+    def items(self, file: Input, types: "ColumnTypes | None" = None) -> Iterator[Item]:
+        """A file that cannot be read, or read to its end, ends with one error. `types` is for a Parquet output."""
         last = None
         try:
-            for item in self._read(file):
+            for item in self._read(file, types):
                 last = item.where
                 yield item
         except (RecordError, OSError) as caught:
@@ -69,7 +73,7 @@ class Source:
                 error = RecordError(f"{error} Nothing after {last} was read.")
             yield Item(file.name, {"id": file.name}, 0, error, ends_file=True)
 
-    def _read(self, file: Input) -> Iterator[Item]:
+    def _read(self, file: Input, types: "ColumnTypes | None") -> Iterator[Item]:
         from coco.stream.readers import arrays, documents, jsonl, parquet, tables
 
         name, limit, chunks = file.name, self.max_line_bytes, file.chunks(self.encoding)
@@ -83,7 +87,7 @@ class Source:
                 wanted = (field, "article", "text_a", self.fields.label_field)
                 return tables.read_table(name, chunks, limit, "\t" if kind == "tsv" else ",;\t|", wanted)
             case "parquet":
-                return parquet.read_parquet(file)
+                return parquet.read_parquet(file, limit, self.fields.textual, types)
             case "lines":
                 return documents.read_lines(name, chunks, limit, field)
             case kind:
@@ -91,12 +95,13 @@ class Source:
         return iter([Item(name, {"id": name, field: text}, len(text))])
 
     def _format_of(self, file: Input) -> str:
-        suffix = split_suffixes(file.relative)[1]
+        _, suffix, packing = split_suffixes(file.relative)
         if kind := self.format or FORMAT_OF_SUFFIX.get(suffix):
             return kind
         if suffix in SAVE_AS:
             raise RecordError(f"{suffix} files cannot be read. Save it as {SAVE_AS[suffix]}.")
-        if not file.in_folder:
+        # The parts of a dump often have no format in their names: RC_2023-01.zst, part-00000.
+        if not file.in_folder or packing or not suffix:
             return "json"
         file.open().close()  # A folder that could not be listed says why.
         raise RecordError("an unknown kind of file. Rename it, or name its format with --input-format.")

@@ -10,8 +10,10 @@ from typing import TYPE_CHECKING, Any
 
 from coco.errors import CocoError
 from coco.stream.batches import ItemBatch
+from coco.stream.items import Item
 from coco.stream.job import Worker
 from coco.stream.process import Plan, Result
+from coco.stream.standard import secure_standard_streams
 
 if TYPE_CHECKING:
     from multiprocessing.connection import Connection
@@ -34,14 +36,12 @@ def workers(plan: Plan, count: int) -> Iterator[Run]:
     # The pools of concurrent.futures and loky share one pipe for results, so a worker that is killed while it
     # writes can leave them waiting for good. Here each worker has its own.
     import multiprocessing
-    from multiprocessing import resource_tracker
 
     context = multiprocessing.get_context("spawn")  # A fork would break CUDA and the tokenizers' threads.
-    resource_tracker.ensure_running()  # It changes the signal mask when it starts.
     processes, pipes = [], []
     try:
-        # Ctrl-C goes to the whole process group. The workers inherit this mask, and so leave it to this process.
-        mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+        # Ctrl-C goes to the whole process group. The workers inherit this, and so leave it to this process.
+        on_interrupt = signal.signal(signal.SIGINT, signal.SIG_IGN)
         try:
             for index in range(count):
                 ours, theirs = context.Pipe()
@@ -51,7 +51,7 @@ def workers(plan: Plan, count: int) -> Iterator[Run]:
                 processes.append(child)
                 pipes.append(ours)
         finally:
-            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+            signal.signal(signal.SIGINT, on_interrupt)
         for pipe in pipes:
             _send(pipe, plan)
         for pipe in pipes:
@@ -86,7 +86,7 @@ def _in_order(pipes: list["Connection"], batches: Iterable[ItemBatch]) -> Iterat
     def attend(pipe: "Connection") -> None:
         for batch, future in iter(waiting.get, None):
             try:
-                _send(pipe, batch)
+                _send(pipe, list(map(tuple, batch.items)))  # Plain tuples are the quickest to pickle.
                 future.set_result(_receive(pipe))
             except Exception as error:
                 future.set_exception(error)
@@ -117,6 +117,8 @@ def _receive(pipe: "Connection") -> Any:
 
 def _serve(pipe: "Connection", worker: Worker) -> None:
     threading.Thread(target=_exit_with_parent, daemon=True).start()
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # On Windows it is not inherited.
+    secure_standard_streams()
     os.dup2(2, 1)  # Nothing that a library prints may get among the records.
     for name in _THREAD_VARIABLES:
         os.environ.setdefault(name, str(worker.threads))
@@ -125,7 +127,7 @@ def _serve(pipe: "Connection", worker: Worker) -> None:
         process = pipe.recv().start(worker)
         pipe.send(None)
         while True:
-            pipe.send(process(pipe.recv()))
+            pipe.send(process(ItemBatch(list(map(Item._make, pipe.recv())))))
     except Exception as error:
         with suppress(OSError):
             pipe.send(portable(error))

@@ -5,6 +5,8 @@ from pathlib import Path
 
 from coco.errors import UsageError
 from coco.stream.compression import decompressed
+from coco.stream.readers.lines import split_lines
+from coco.stream.source import MAX_LINE_BYTES
 from coco.text.vocabulary import Vocabulary
 
 
@@ -13,7 +15,7 @@ def read_vectors(path: Path, vocabulary: Vocabulary) -> dict[int, list[float]]:
     vectors: dict[int, list[float]] = {}
     width = 0
     with path.open("rb") as file:
-        for number, line in enumerate(decompressed(file), 1):
+        for number, line in enumerate(split_lines(decompressed(iter(file.read1, b""), path), MAX_LINE_BYTES), 1):
             try:
                 word, *values = line.decode("utf-8-sig").split() or [""]
                 # word2vec's text files open with a count and a width.

@@ -8,7 +8,7 @@ from coco.errors import UsageError
 from coco.evaluation.class_map import ClassMap
 from coco.evaluation.outcomes import Outcomes
 from coco.evaluation.plots import plot_evaluation
-from coco.evaluation.report import reports
+from coco.evaluation.report import groups, reports
 from coco.stream.faults import Tally
 from coco.stream.formats import Layout
 from coco.stream.source import Source
@@ -194,3 +194,14 @@ def test_plot_from_the_command(shell, tmp_path):
 def test_a_generator_is_human_in_any_letter_case(read, answer):
     records = [attributed(truth, answer, **{answer: 0.9, "big": 0.1}) for truth in ("Human", "HUMAN", "human")]
     assert reports(read(records))[0]["confusion"] == {"human": {"human": 3}}
+
+
+def test_a_group_for_each_record_shares_one_ranking_of_the_humans(read):
+    outcomes = read([{**record, "id": n} for n, record in enumerate(VERDICTS)], by="id")
+    assert [report["auroc"] for report in reports(outcomes)] == [None] * 4 + [1, 1, 0.5]
+    assert len({id(group.ranking.negatives) for group in groups(outcomes) if group.ranking}) == 1
+
+
+def test_a_closed_pipe_does_not_cost_the_plot(shell, tmp_path):
+    shell("coco-eval --plot roc.svg | true", VERDICTS, cwd=tmp_path)
+    assert (tmp_path / "roc.svg").exists()

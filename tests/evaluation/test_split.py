@@ -147,3 +147,10 @@ def test_what_cannot_be_split_is_refused_before_anything_is_written(split, tmp_p
 )
 def test_wrong_options_are_named(shell, tmp_path, options):
     assert options.split()[0] in shell(f"coco-split -o data {options}", cwd=tmp_path, status=2).stderr
+
+
+def test_the_next_run_clears_what_a_killed_one_left(shell, split, tmp_path):
+    killed = "import os, pathlib, coco_cli.split; pathlib.Path.replace = lambda *_: os._exit(9); coco_cli.split.main()"
+    shell(f"python -c '{killed}' -o data/", corpus(), cwd=tmp_path, status=9)
+    assert all(path.name.startswith(".") for path in (tmp_path / "data").iterdir())
+    assert sorted(split(corpus(), shares=(1, 0, 1))[1]) == ["test", "train"]

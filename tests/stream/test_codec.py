@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from coco.errors import RecordError
 from coco.stream.codec import decode, encode
 from coco.stream.fields import Fields, MissingField
+from coco.stream.formats import csv_text
 
 NUMBER = r"-?(0|[1-9][0-9]{0,40})(\.[0-9]{1,30})?([eE][+-]?[0-9]{1,3})?"
 VALUES = st.recursive(
@@ -39,10 +40,7 @@ def test_values_and_their_order_survive(record, ascii_only):
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
-        (b'{"a": NaN}', "it has NaN"),
-        (b'{"a": -Infinity}', "it has -Infinity"),
-        (rb'{"a": "\ud83d"}', "lone surrogate"),
-        (rb'{"\ud83d": 1}', "lone surrogate"),
+        pytest.param(b'{"\\ud83d":' * 255 + b"1" + b"}" * 255, "limit of 254 levels", id="too-deep-with-surrogates"),
         (b'{"a": 1, "a": 2}', "'a' appears twice"),
         (b'{"a": "caf\xe9"}', "--encoding"),
         (b'{"a": "open', "unterminated string starting at character 7"),
@@ -56,6 +54,13 @@ def test_values_and_their_order_survive(record, ascii_only):
 def test_a_bad_line_names_its_cause(line, cause):
     with pytest.raises(RecordError, match=cause):
         decode(line)
+
+
+def test_what_pythons_json_writes_is_passed_on():
+    line = rb'{"a":[NaN,-Infinity,1.10],"\ud83d":{"b":"\udc00\n\\"},"text":"cut \ud83d"}'
+    assert encode(record := decode(line)) == line
+    assert Fields().text(record) == "cut \ufffd"
+    assert "\\udc00" in csv_text([record, record.values(), ["=\ud83d"]]).encode().decode()
 
 
 def test_the_deepest_record_that_is_read_can_be_written():
@@ -93,6 +98,7 @@ def test_the_text_is_found_and_replaced_in_place(record, name):
         ({"text": None}, "text is null"),
         ({"text": ["a"]}, "text is a list"),
         ({"text": "eleven char"}, "11 characters, over the limit of 10. Raise --max-chars."),
+        ({"text": "\ufdfa" * 2}, "36 characters once its ligatures are spelt out"),
     ],
 )
 def test_an_unusable_text_is_refused(record, cause):

@@ -11,6 +11,7 @@ import socket
 import subprocess
 import sys
 import time
+import zlib
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -108,10 +109,48 @@ def test_an_unfinished_run_is_not_mixed_with_another(shell, again, cause):
     assert Path("out.jsonl").read_text() == before
 
 
-def test_an_edited_output_is_not_resumed(shell):
+@pytest.mark.parametrize("edit", ["sed -i '2s/odd/ODD/' out.jsonl", "echo '{}' >> out.jsonl"])
+def test_an_edited_output_is_not_resumed(shell, edit):
     shell(f"{TOY} in.jsonl -o out.jsonl --resume", status=1)
-    again = shell(f"sed -i 's/odd/uneven/' out.jsonl; {TOY} in.jsonl -o out.jsonl --resume", status=2)
-    assert "has been changed" in again.stderr
+    assert "has been changed" in shell(f"{edit}; {TOY} in.jsonl -o out.jsonl --resume", status=2).stderr
+
+
+def test_a_run_of_the_first_release_is_resumed(shell):
+    shell(f"{TOY} in.jsonl -o out.jsonl --resume --strict", status=3)
+    note = json.loads(Path(".out.jsonl.coco").read_text())
+    del note["checksum"], note["finished"]
+    Path(".out.jsonl.coco").write_text(json.dumps(note | {"tail": zlib.crc32(Path("out.jsonl").read_bytes()[-4096:])}))
+    for done in (20, 400):
+        assert f"after {done} records" in shell(f"{TOY} in.jsonl -o out.jsonl --resume", status=1).stderr
+
+
+@pytest.mark.parametrize("streams", ["2>/dev/full", "2>&-", "<&- >&- 2>&-", "2>&1 | true", "--jobs 2 2>&-"])
+def test_a_log_that_cannot_be_written_stops_nothing(shell, streams):
+    shell(f"{TOY} in.jsonl -o out.jsonl {streams}", status=1)
+    assert [json.loads(line)["id"] for line in Path("out.jsonl").read_text().splitlines()] == list(range(400))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "message"),
+    [
+        ("<&-", 2, "standard input is closed"),
+        ("in.jsonl >&-", 3, "standard output is closed"),
+        ("-j0 2>/dev/full", 2, ""),
+    ],
+)
+def test_a_closed_stream_is_named(shell, arguments, status, message):
+    assert message in shell(f"{TOY} {arguments}", status=status).stderr
+
+
+def test_no_call_that_windows_lacks_is_made(shell):
+    Path("sitecustomize.py").write_text(
+        "import os, select, signal, sys, multiprocessing.resource_tracker, multiprocessing.connection\n"
+        "sys.modules['fcntl'] = None\n"
+        "del os.pread, os.sched_getaffinity, os.fork, select.poll\n"
+    )
+    for _ in range(2):
+        shell(f"{TOY} in.jsonl -o out.jsonl --resume --jobs 2", env={"PYTHONPATH": "."}, status=1)
+    assert Path("out.jsonl").read_text().count("\n") == 400
 
 
 def test_an_old_output_is_replaced_only_by_a_run_that_starts(shell):
@@ -185,6 +224,14 @@ def test_output_dir_does_again_only_what_changed(shell, dump):
     assert rewritten() == ["b.jsonl.xz", "deep/c.jsonl", "z.jsonl.gz"]
     assert rewritten() == ["z.jsonl.gz"]
     assert len(rewritten("--copies 2")) == 5
+
+
+def test_output_dir_replaces_only_what_it_wrote(shell):
+    shell(f"{TOY} in.jsonl --output-dir out", status=1)
+    Path("out/in.jsonl").write_text("mine")
+    assert "has been changed" in shell(f"{TOY} in.jsonl --output-dir out", status=2).stderr
+    assert "did not make it" in shell(f"rm out/.in*; {TOY} in.jsonl --output-dir out", status=2).stderr
+    assert Path("out/in.jsonl").read_text() == "mine"
 
 
 def test_output_dir_never_shows_a_part_of_a_file(shell, dump):

@@ -186,6 +186,19 @@ def test_a_killed_process_takes_the_others_with_it(tmp_path, write_jsonl, victim
         assert b"a worker was killed" in errors
 
 
+def test_a_repeated_option_is_not_dropped_in_silence(shell):
+    finished = shell(f"{TOY} --copies 3 --copies=2 -q -q --drop a --drop b", numbered(1))
+    assert len(finished.records) == 2
+    assert finished.stderr == "coco-toy: --copies takes one value and was given 2. Only the last is used.\n"
+
+
+def test_a_first_request_without_a_text_is_answered():
+    with start(bufsize=0) as process:
+        process.stdin.write(b'{"body": "a"}\n')
+        assert select.select([process.stdout], [], [], 60)[0]
+        assert "no text field" in json.loads(process.stdout.readline())["coco_error"]["message"]
+
+
 def test_keep_and_drop(shell):
     finished = shell(f"{TOY} --keep even --drop text,count.parity", MIXED, status=1)
     assert finished.records == [{"id": "d", "count": {"words": 2}}]

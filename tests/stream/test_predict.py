@@ -39,6 +39,17 @@ def test_two_jobs_write_the_bytes_of_one(shell):
     assert shell(f"{FAST} in.jsonl --jobs 2").stdout == shell(f"cat in.jsonl | {FAST}").stdout
 
 
+@pytest.mark.parametrize("keep", ["--keep human,uncertain", "--keep human --keep uncertain"])
+def test_several_labels_are_kept(shell, keep):
+    kept = shell(f"sed -n '1p;$p' in.jsonl | {FAST} --threshold 1 {keep}").records
+    assert [record["prediction"]["label"] for record in kept] == ["uncertain", "human"]
+
+
+def test_the_manuals_server_answers(shell):
+    [script] = re.findall(r"```python\n(import json.*?)```", (DOCS / "input-output.md").read_text(), re.DOTALL)
+    assert "'label': 'uncertain'" in shell("python", script).stdout
+
+
 def test_a_run_is_resumed_only_with_its_own_model(shell):
     shell(f"head -n 300 in.jsonl | {FAST} -o out.jsonl --resume")
     shell("coco-calibrate -m fast --fpr 0.05 in.jsonl -o other")

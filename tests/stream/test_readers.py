@@ -127,6 +127,20 @@ def test_a_truncated_archive_keeps_what_came_before(read, suffix):
     assert f"the archive is cut short. Fetch it again. Nothing after a.jsonl{suffix}:{len(kept)} was read" in error
 
 
+@pytest.mark.parametrize("suffix", PACKERS)
+def test_an_archive_gives_all_its_records_or_an_error(read, suffix):
+    first, second = (PACKERS[suffix](part) for part in (b"text\none\n", b"two\n"))
+    name, whole = f"a.csv{suffix}", [{"text": "one"}, {"text": "two"}]
+    assert read(name, first + bytes(4) + second + bytes(512)) == read(name, b"text\none\ntwo\n") == whole
+    both = first + second
+    for place in range(len(both)):
+        if place != len(first):
+            assert "cut short" in read(name, both[:place])[-1]
+        damaged = read(name, both[:place] + bytes([both[place] ^ 16]) + both[place + 1 :])
+        assert damaged == whole or "Fetch it again" in damaged[-1]
+    assert "Nothing after" in read(name, first + b"x" + second)[-1]
+
+
 def test_a_truncated_array_keeps_what_came_before(read):
     first, error = read("a.json", '[{"n": 1}, {"n": 2')
     assert first == {"n": 1}
@@ -134,10 +148,10 @@ def test_a_truncated_array_keeps_what_came_before(read):
 
 
 def test_an_array_goes_on_after_a_bad_element(read):
-    results = read("a.json", '[{"n": 1}, 7, {"n": NaN}, {"long": "' + "]" * 99 + '"}, {"n": 2}]', max_line_bytes=50)
+    results = read("a.json", '[{"n": 1}, 7, {"n": None}, {"long": "' + "]" * 99 + '"}, {"n": 2}]', max_line_bytes=50)
     assert (results[0], results[4]) == ({"n": 1}, {"n": 2})
     assert results[1].startswith("a.json:2: a number")
-    assert "NaN" in results[2]
+    assert "not valid JSON" in results[2]
     assert "--max-line-bytes" in results[3]
 
 
@@ -203,6 +217,22 @@ def test_csv_columns(read):
     assert read("a.csv", "text,text\na,b") == ["a.csv: two columns are named 'text'. Rename one."]
 
 
+@pytest.mark.parametrize("template", ["{}\t{}", "{1}\t{0}", "{}\t{}\tx"])
+def test_a_tsv_without_quoting_keeps_its_rows(read, caplog, template):
+    texts = ['"Never closed', "plain", 'closed here"', '"Yes," he said', '"Last']
+    content = "\n".join(template.format(*row) for row in [("id", "text"), *enumerate(texts)])
+    assert [record["text"] for record in read("a.tsv", content)] == texts
+    assert caplog.text.count("opens with a quote") == 1
+
+
+def test_a_tsv_from_a_spreadsheet_keeps_its_quoting(read, caplog):
+    content = 'id\ttext\n1\t"One,\n\n\t""two"""\n2\t"a\tb"\n3\t"c\nd"\n'
+    assert [record["text"] for record in read("a.tsv", content)] == ['One,\n\n\t"two"', "a\tb", "c\nd"]
+    assert not caplog.text
+    assert read("a.tsv", 'text\n"one\ntwo"') == [{"text": "one\ntwo"}]
+    assert "a.tsv:2: a quote joins several lines" in caplog.text
+
+
 def test_a_bad_csv_row_is_named_by_its_line(read):
     results = read("a.csv", b'id,text\n1,"two\nlines"\n2,a,b\n3,"Yes," he said\n4,caf\xe9\n5,fine\n6,"open\n7,b')
     assert results[0] == {"id": "1", "text": "two\nlines"}
@@ -254,6 +284,14 @@ def test_parquet_of_many_batches_and_in_an_archive(read, tmp_path):
 def test_a_missing_extra_is_named(read, monkeypatch):
     monkeypatch.setitem(sys.modules, "pyarrow.parquet", None)
     assert "pip install 'coco-detect[parquet]'" in read("a.parquet", "anything")[0]
+
+
+def test_the_parts_of_a_dump_need_no_format_in_their_names(read, tmp_path):
+    (tmp_path / "in").mkdir()
+    files = {"_SUCCESS": b"", "RC_2023-01.zst": PACKERS[".zst"](b'{"n": 1}'), "_a.txt": b"a", "part-00000": b'{"n": 2}'}
+    for name, content in files.items():
+        (tmp_path / "in" / name).write_bytes(content)
+    assert read("in") == [{"n": 1}, {"id": "in/_a.txt", "text": "a"}, {"n": 2}]
 
 
 def test_a_folder_is_read_in_order_and_no_file_is_passed_over(read, tmp_path, caplog):

@@ -52,8 +52,10 @@ def split_lines(chunks: Iterable[bytes], limit: int) -> Iterator[bytes]:
     for chunk in chunks:
         *ends, rest = chunk.split(b"\n")
         for end in ends:
-            line.add(end)
-            yield line.take()
+            if line.size or len(end) > limit:
+                line.add(end)
+                end = line.take()
+            yield end
         line.add(rest)
     if line.size:
         yield line.take()

@@ -4,7 +4,8 @@ import csv
 import logging
 import re
 from collections.abc import Collection, Iterable, Iterator
-from itertools import chain
+from contextlib import suppress
+from itertools import chain, tee
 
 from coco.errors import RecordError
 from coco.stream.codec import Misread, WrongEncoding
@@ -15,6 +16,8 @@ MAX_TITLE_LINES = 20
 # With one column nothing separates cells, so a comma in a text is no separator. Text does not hold this character.
 _NO_SEPARATOR = "\x1f"
 _QUOTING = 'Put a cell in double quotes if it has a separator, a quote or a line break, and write a quote in it as "".'
+_PLAIN_QUOTE = "a cell opens with a quote, but the line is a whole row, so such quotes are read as part of the text."
+_ONE_CELL = "a quote joins several lines into one text. If each line is a text, use --input-format lines."
 
 log = logging.getLogger(__name__)
 
@@ -36,12 +39,18 @@ def read_table(
     except csv.Error:
         raise Misread(f"the header has a stray quote. {_QUOTING}") from None
     columns = _column_names(header, wanted)
+    plain_rows = csv.reader(lines, delimiter=separator, quoting=csv.QUOTE_NONE)
+    warned = False
     is_ours = ends_with_last_columns(columns)
     while True:
         first_line = lines.start_row()
         where = f"{name}:{first_line}"
         try:
-            cells = next(rows, None)
+            unquoted = separator == separators == "\t" and lines.has_plain_quote(len(header))
+            cells = next(plain_rows if unquoted else rows, None)
+            if separators == "\t" and not warned and (unquoted or (len(header) == 1 and lines.number > first_line)):
+                warned = True
+                log.warning("%s: %s", where, _PLAIN_QUOTE if unquoted else _ONE_CELL)
             if cells is None:
                 return
             if not any(cell.strip() for cell in cells) or cells == header:
@@ -51,6 +60,8 @@ def read_table(
             if lines.undecodable:
                 raise WrongEncoding.of("utf-8")
         except (csv.Error, RecordError) as error:
+            if error is lines.failure:
+                raise
             cause = RecordError(f"the row has a stray quote. {_QUOTING}") if isinstance(error, csv.Error) else error
             raw = lines.row.take()
             # A quote that is never closed takes in the rows below it, so the user must hear how far it ran.
@@ -71,11 +82,37 @@ class _Lines:
     """Feeds `csv.reader`, keeping the current row's bytes. Not a generator, since it must outlive raising an error."""
 
     def __init__(self, chunks: Iterable[bytes], limit: int) -> None:
-        self._pieces = _pieces(chunks)
+        self._pieces = self._watched(_pieces(chunks))
+        self.failure: RecordError | None = None  # of the file, and not of a row
         self.number = self._quotes = 0
         self._at_line_start = True
         self.row = Gatherer(limit)
         self.undecodable = False
+
+    def _watched(self, pieces: Iterator[bytes]) -> Iterator[bytes]:
+        try:
+            yield from pieces
+        except RecordError as error:
+            self.failure = error
+            raise
+
+    def has_plain_quote(self, width: int) -> bool:
+        """Whether the next line is a whole row of a TSV without quoting, which its quotes would make a wrong row."""
+        self._pieces, ahead = tee(self._pieces)
+        coming = _whole_lines(ahead, self.row.limit)
+        line = next(coming, b"")
+        if b'"' not in line or line.count(b"\t") != width - 1:
+            return False
+        text = line.decode(errors="replace")
+        with suppress(csv.Error):
+            return len(next(csv.reader([text], delimiter="\t", strict=True))) != width
+        try:
+            next(csv.reader([text, '"'], delimiter="\t", strict=True))
+        except csv.Error:
+            return True
+        # The quote is still open. What follows is a row, or more of the cell, such as an indented paragraph.
+        following = next(filter(bytes.strip, coming), None)
+        return following is None or (following.count(b"\t") == width - 1 and (width > 2 or following[:1] != b"\t"))
 
     def start_row(self) -> int:
         """Returns the row's line number."""
@@ -126,6 +163,19 @@ def _pieces(chunks: Iterable[bytes]) -> Iterator[bytes]:
         yield from chunk.removesuffix(carried).splitlines(keepends=True)
     if carried:
         yield carried
+
+
+def _whole_lines(pieces: Iterator[bytes], limit: int) -> Iterator[bytes]:
+    """They end at one that is over the limit."""
+    line = Gatherer(limit)
+    for piece in pieces:
+        line.add(piece)
+        if line.size > limit:
+            return
+        if piece.endswith((b"\n", b"\r")):
+            yield line.take()
+    if line.size:
+        yield line.take()
 
 
 def _find_header(name: str, lines: _Lines, separators: str, wanted: set[str]) -> tuple[str, str] | None:
