@@ -108,7 +108,9 @@ def test_a_method_learns_and_serves_every_kind_of_scoring(models, make_texts, na
     # A tiny untrained T5 fills no gaps, so DetectGPT has nothing to go by here. It has a test of its own.
     if name != "detectgpt":
         assert (human[:, None] < alpha).mean() > 0.8
-    assert {each["generator"] for each in attributions} <= set(GENERATORS)
+        human, alpha = (np.array([each["scores"]["human"] for each in attributions[start::3]]) for start in (0, 1))
+        assert (human[:, None] > alpha).mean() > 0.7
+    assert all(each["scores"][each["generator"]] == max(each["scores"].values()) for each in attributions)
     assert model.predict(texts[4:5]) == [predictions[4] | {"score": pytest.approx(predictions[4]["score"])}]
     assert model.compare(*texts[:2]) == model.compare(*texts[1::-1])
     assert all(0 < each["score"] < 1 for each in model.predict(["Hi", "?", "😀 " * 20], spans=True))

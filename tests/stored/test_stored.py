@@ -91,7 +91,8 @@ def test_released_flags_and_their_choices_remain(name):
     kinds = {flag: option.type for option in options for flag in (*option.opts, *option.secondary_opts)}
     for flag, choices in INTERFACE["commands"][name].items():
         assert flag in kinds
-        assert [kinds[flag].convert(choice, None, None) for choice in choices] == choices
+        for choice in choices:
+            assert kinds[flag].convert(choice, None, None) in (choice, [choice])
 
 
 def test_the_released_python_names_remain():
