@@ -36,6 +36,7 @@ lint: $(VENV)/installed-dev
 	ruff check .
 	ruff format --check .
 	mypy
+	lint-imports --no-cache
 
 manual: $(VENV)/installed
 	python -m tools.generate

@@ -14,8 +14,9 @@ from running import Record, read, write
 import coco
 from coco.evaluation import metrics
 from coco.evaluation.pairs import sample_pairs
-from coco.scoring.model import TEXTS_AT_ONCE, Model, Scored
-from coco.scoring.verdicts import Rule
+from coco.scoring.model import Model
+from coco.scoring.scorer import TEXTS_AT_ONCE, Scored
+from coco.scoring.verdicts import Judge
 from coco.text.normalise import normalise
 from coco.text.perturb import perturb
 
@@ -83,7 +84,7 @@ def score(model: Model, texts: Sequence[str]) -> list[Scored]:
 
 
 def detection(model: Model, test: Sequence[Record], scored: Sequence[Scored]) -> Record:
-    rule, truth = Rule(model.folder), [record["label"] == "machine" for record in test]
+    rule, truth = Judge(model.folder), [record["label"] == "machine" for record in test]
     predictions = [model.prediction(each, rule) for each in scored]
     return {
         "accuracy": metrics.balanced_accuracy(truth, [each["label"] == "machine" for each in predictions]),

@@ -14,7 +14,7 @@ from .model_options import model_options
 from .options import POSITIVE, into_option, verdict_filter_options
 
 if TYPE_CHECKING:
-    from coco.scoring.folder import ModelFolder
+    from coco.store.folder import ModelFolder
 
 
 @command(

@@ -13,7 +13,7 @@ from .options import format_option, input_options
 from .reporting import Table, write_report
 
 if TYPE_CHECKING:
-    from coco.scoring.folder import ModelFolder
+    from coco.store.folder import ModelFolder
 
 
 @command(
@@ -52,8 +52,8 @@ def main(
     Use texts that no machine can have written, such as ones from before 2020. Texts that the model was trained on and
     records labelled machine are left out; records without a label are taken to be human.
     """
-    from coco.methods.protocol import Runtime
-    from coco.scoring.calibrating import recalibrate
+    from coco.fitting.calibrating import recalibrate
+    from coco.reading.protocol import Placement
     from coco.training.data import read_human_texts
 
     report = recalibrate(
@@ -62,7 +62,7 @@ def main(
         output,
         fpr=fpr,
         overwrite=overwrite,
-        runtime=Runtime(device, precision),
+        placement=Placement(device, precision),
         progress=shows_progress(),
     )
     promise = (

@@ -46,7 +46,7 @@ def model_options(function: Callback) -> Callback:
 
     @functools.wraps(function)
     def with_folder(model: str, human_class: str | None, **options: Any) -> Any:
-        from coco.scoring.folder import ModelFolder
+        from coco.store.folder import ModelFolder
 
         return function(folder=ModelFolder.open(model, human_class), **options)
 

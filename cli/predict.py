@@ -16,7 +16,7 @@ from .model_options import model_options, verdict_options
 from .options import Choices, into_option, verdict_filter_options
 
 if TYPE_CHECKING:
-    from coco.scoring.folder import ModelFolder
+    from coco.store.folder import ModelFolder
 
 _SPAN = {"start": 0, "end": 0, "score": 0.0, "label": ""}
 _EXAMPLE = {
@@ -77,10 +77,10 @@ def main(
     A score is evidence and not proof.
     """
     from coco.scoring.jobs import PredictJob
-    from coco.scoring.verdicts import Rule
+    from coco.scoring.verdicts import Judge
     from coco.scoring.wording import prediction_row
 
-    rule = Rule(folder, fpr, threshold)
+    rule = Judge(folder, fpr, threshold)
     label, labels = f"{into}.label", Counter[str]()
     run_filter(
         PredictJob(source.fields, folder, device, precision, into, fpr, threshold, spans),

@@ -45,9 +45,9 @@ def main(
 
     An unfinished run lives in NAME.checkpoint beside the model folder, and --resume carries it on.
     """
-    from coco.scoring.folder import Destination
-    from coco.training.data import load_corpus
-    from coco.training.run import check_start, train
+    from coco.fitting.train import check_start, train
+    from coco.store.folder import Destination
+    from coco.training.data import load_training_data
     from coco.training.settings import Settings
 
     # What the user left out may come from the preset or from --from.
@@ -56,7 +56,7 @@ def main(
     destination = Destination(output)
     check_start(settings, destination, resume, overwrite)
     train(
-        load_corpus(source, valid, calibration, settings, running.tally),
+        load_training_data(source, valid, calibration, settings, running.tally),
         settings,
         destination,
         resume=resume,

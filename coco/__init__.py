@@ -18,11 +18,11 @@ def load(
     model: "str | Path" = "default", *, device: str = "auto", precision: str = "auto", human_class: str | None = None
 ) -> "Model":
     """Open `default`, `fast`, a model folder or `hf:NAME`. The result has `predict`, `attribute` and `compare`."""
-    from coco.methods.protocol import Runtime
-    from coco.scoring.folder import ModelFolder
+    from coco.reading.protocol import Placement
     from coco.scoring.model import Model
+    from coco.store.folder import ModelFolder
 
-    return Model(ModelFolder.open(model, human_class), Runtime(device, precision))
+    return Model(ModelFolder.open(model, human_class), Placement(device, precision))
 
 
 def parse(texts: "Iterable[str]", *, ner: str = "rules", inner: str = "all") -> list[dict[str, Any]]:

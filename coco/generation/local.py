@@ -12,8 +12,8 @@ import transformers
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from ..errors import CocoError, RecordError, UsageError
-from ..hub import cached_first, load_pretrained
 from ..network.hardware import choose_device
+from ..store.hub import cached_first, load_pretrained
 from .backend import Advance, Reply, Request, Sampling, Usage, unwatched
 from .cleaning import without_reasoning
 from .decoding import growing_cache, sample_tokens

@@ -57,7 +57,7 @@ class HubRecogniser:
         import torch
         from transformers import AutoModelForTokenClassification, pipeline
 
-        from coco.hub import load_pretrained
+        from coco.store.hub import load_pretrained
 
         if threads:
             torch.set_num_threads(min(threads, torch.get_num_threads()))

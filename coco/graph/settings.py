@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from coco.errors import UsageError
+from coco.labels import HUB_PREFIX, RULES
 
-HUB_PREFIX, RULES = "hf:", "rules"
 INNER_CHOICES = ("all", "chain")
 MAX_EDGES = 1_000_000
 

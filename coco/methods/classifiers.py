@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from coco.methods.protocol import Outputs
-from coco.scoring.reading import log_softmax
+from coco.reading.protocol import Outputs
+from coco.reading.texts import log_softmax
 
 Arrays = dict[str, NDArray[Any]]
 

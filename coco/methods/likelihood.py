@@ -3,51 +3,43 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from coco.errors import UsageError
-from coco.hub import Pinned
-from coco.methods import classifiers
-from coco.methods.classifiers import Arrays
-from coco.methods.measured import Measured
-from coco.methods.protocol import EXACT, Contributions, Runtime, Task
+from coco.methods.classifiers import LOGISTIC, Arrays, Classifier
+from coco.methods.features import FeatureScorer, fit_classifier
 from coco.network.infilling import Infiller
 from coco.network.language import LanguageModel, Surprise
-from coco.network.runtime import Processor
-from coco.scoring.folder import ENCODER
+from coco.network.processor import Processor
+from coco.reading.protocol import EXACT, Contributions, Method, Placement
+from coco.store.folder import ENCODER, ModelFolder
+from coco.store.hub import Pinned
 from coco.text.windows import Tokens, Window
+
+if TYPE_CHECKING:
+    from coco.training.assignment import Assignment
 
 GPT2, DISTILGPT2, T5 = "openai-community/gpt2", "distilbert/distilgpt2", "google-t5/t5-small"
 WINDOW_TOKENS = 512
 RANK_EDGES = (10, 100, 1000)
 
 
-class Likelihood(Measured):
+class Likelihood(FeatureScorer):
     """The first of `llms` scores the text. Fewer may be given than `default_llms` has, and at most `most_llms`."""
 
-    classifier = classifiers.LOGISTIC
     default_llms: ClassVar[tuple[str, ...]] = (GPT2,)
     most_llms: ClassVar[int] = 2
 
-    def __init__(self, saved: dict[str, Any], arrays: Arrays, runtime: Runtime, folder: Path = Path()) -> None:
-        super().__init__(saved, arrays, runtime)
-        self._processor = Processor(runtime)
-        self._llms = [Pinned(**each).within(folder) for each in saved["llms"]]
+    def __init__(self, classifier: Classifier, saved: dict[str, Any], arrays: Arrays, placement: Placement) -> None:
+        super().__init__(classifier, saved, arrays, placement)
+        self._processor = Processor(placement)
+        self._llms: list[Pinned] = saved["llms"]
         self._scorer = LanguageModel(self._llms[0], self._processor)
         self.window_tokens = min(saved["window_tokens"], self._scorer.longest_window or saved["window_tokens"])
         self._load_second(self._llms[1] if len(self._llms) > 1 else None)
-
-    @classmethod
-    def _start(cls, task: Task) -> tuple[dict[str, Any], Arrays]:
-        settings = task.settings
-        if len(settings.llm) > cls.most_llms:
-            raise UsageError(f"--method {settings.method} takes at most {cls.most_llms} --llm.")
-        names = [*settings.llm, *cls.default_llms[len(settings.llm) :]]
-        llms = [asdict(Pinned.of_name(name)) for name in names]
-        return {"llms": llms, "window_tokens": settings.max_tokens or WINDOW_TOKENS}, {}
 
     def _load_second(self, pinned: Pinned | None) -> None:
         raise NotImplementedError
@@ -60,10 +52,6 @@ class Likelihood(Measured):
 
     def measure(self, windows: Iterable[Window]) -> NDArray[Any]:
         return np.array(self._processor.each(self._features, windows))
-
-    def save(self, folder: Path) -> dict[str, Any]:
-        llms = [asdict(each.carried(folder, f"{ENCODER}/{number}")) for number, each in enumerate(self._llms)]
-        return super().save(folder) | {"llms": llms}
 
 
 class TokenSums(Likelihood):
@@ -126,11 +114,6 @@ class DetectGpt(Likelihood):
 
     default_llms = (GPT2, T5)
 
-    @classmethod
-    def _start(cls, task: Task) -> tuple[dict[str, Any], Arrays]:
-        saved, arrays = super()._start(task)
-        return saved | {"perturbations": task.settings.perturbations}, arrays
-
     def _load_second(self, pinned: Pinned | None) -> None:
         assert pinned
         self._infiller = Infiller(pinned, self._processor)
@@ -146,3 +129,27 @@ class DetectGpt(Likelihood):
 
     def _likelihood(self, text: str) -> float:
         return self._scorer.mean_log_chance(self.tokenise(text).ids[: self._scorer.longest_window].tolist())
+
+
+SCORERS: dict[str, type[Likelihood]] = {
+    "gltr": Gltr,
+    "detectgpt": DetectGpt,
+    "fast-detectgpt": FastDetectGpt,
+    "binoculars": Binoculars,
+}
+
+
+def load(folder: ModelFolder, placement: Placement) -> Method:
+    llms = [Pinned(**each).within(folder.path) for each in folder.saved["llms"]]
+    return SCORERS[folder.method].load(LOGISTIC, folder, placement, llms=llms)
+
+
+def fit(assignment: "Assignment", draft: Path) -> dict[str, Any]:
+    settings, kind = assignment.settings, SCORERS[assignment.settings.method]
+    if len(settings.llm) > kind.most_llms:
+        raise UsageError(f"--method {settings.method} takes at most {kind.most_llms} --llm.")
+    llms = [Pinned.of_name(name) for name in (*settings.llm, *kind.default_llms[len(settings.llm) :])]
+    saved = {"llms": llms, "window_tokens": settings.max_tokens or WINDOW_TOKENS}
+    saved |= {"perturbations": settings.perturbations} if kind is DetectGpt else {}
+    fit_classifier(kind(LOGISTIC, saved, {}, Placement(precision=settings.precision)), assignment, draft)
+    return saved | {"llms": [asdict(each.carried(draft, f"{ENCODER}/{number}")) for number, each in enumerate(llms)]}

@@ -1,21 +1,21 @@
 """Someone else's classifier from the Hugging Face hub, run on the text as it came."""
 
-from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import torch
 from torch.nn.functional import pad
 
-from coco.hub import Pinned, load_pretrained, untrained_classifier
-from coco.methods.neural import Neural
-from coco.methods.protocol import Runtime
-from coco.network.batch import Batch, Collator
+from coco.network.assembly import Assembly
+from coco.network.batch import Batch
 from coco.network.detector import Heads, Network
 from coco.network.encoder import Tokeniser, input_vectors, longest_window, set_precision
-from coco.network.hardware import choose_device
-from coco.text.windows import Tokens
+from coco.network.processor import Processor
+from coco.network.scorer import NetworkScorer
+from coco.reading.batches import Collator
+from coco.reading.protocol import Method, Placement
+from coco.store.folder import ModelFolder
+from coco.store.hub import Pinned, load_pretrained, untrained_classifier
 
 WINDOW_TOKENS = 512
 
@@ -23,9 +23,13 @@ WINDOW_TOKENS = 512
 class HubClassifier(Network):
     """Its labels are pooled into human and all the rest."""
 
-    def __init__(self, transformer: Any, human: int) -> None:
+    def __init__(self, transformer: Any, tokeniser: Tokeniser, human: int) -> None:
         super().__init__()
-        self.transformer, self._human = transformer, human
+        self.transformer, self._tokeniser, self._human = transformer, tokeniser, human
+
+    def suit_scoring(self, precision: str) -> str:
+        set_precision(self.transformer, precision, self._tokeniser)
+        return precision
 
     def forward(self, batch: Batch) -> Heads:
         # A classifier on a decoder finds a row's last token by the padding id, which it may lack: rows go singly.
@@ -38,38 +42,19 @@ class HubClassifier(Network):
         return Heads(logits, logits)
 
 
-class ReadyMade(Neural):
-    network: HubClassifier
+def load(folder: ModelFolder, placement: Placement) -> Method:
+    from transformers import AutoModelForSequenceClassification
 
-    def __init__(self, pinned: Pinned, human: int, runtime: Runtime) -> None:
-        from transformers import AutoModelForSequenceClassification
-
-        # Its makers' figures are for full precision, so less is used only on request.
-        self.runtime = replace(runtime, precision="fp32") if runtime.precision == "auto" else runtime
-        (transformer, loading), tokenizer = load_pretrained(
-            pinned.name,
-            AutoModelForSequenceClassification,
-            pinned.revision,
-            dtype=torch.float32,
-            output_loading_info=True,
-        )
-        if loading["missing_keys"]:
-            raise untrained_classifier(pinned.name)
-        self._tokeniser = tokeniser = Tokeniser(tokenizer, keep_newlines=True)
-        self.network = HubClassifier(transformer, human)
-        self.collate = Collator(tokeniser.prefix, tokeniser.suffix, tokeniser.padding)
-        self.window_tokens = min(WINDOW_TOKENS, longest_window(transformer, self.collate) or WINDOW_TOKENS)
-
-    def tokenise(self, text: str) -> Tokens:
-        return self._tokeniser(text)
-
-    def _suit_scoring(self, precision: str) -> None:
-        transformer = self.network.transformer.requires_grad_(False)
-        set_precision(transformer, precision, self._tokeniser)
-
-    @classmethod
-    def load(cls, folder: Path, saved: dict[str, Any], classes: Sequence[str], runtime: Runtime) -> Self:
-        choose_device(runtime.device)  # a wrong name is told before the download
-        method = cls(Pinned(**saved["classifier"]).within(folder), saved["human_label"], runtime)
-        method._processor  # noqa: B018  (loading, and not the first text, pays for it)
-        return method
+    # Its makers' figures are for full precision, so less is used only on request.
+    processor = Processor(replace(placement, precision="fp32") if placement.precision == "auto" else placement)
+    pinned = Pinned(**folder.saved["classifier"]).within(folder.path)
+    (transformer, loading), tokenizer = load_pretrained(
+        pinned.name, AutoModelForSequenceClassification, pinned.revision, dtype=torch.float32, output_loading_info=True
+    )
+    if loading["missing_keys"]:
+        raise untrained_classifier(pinned.name)
+    tokeniser = Tokeniser(tokenizer, keep_newlines=True)
+    collate = Collator(tokeniser.prefix, tokeniser.suffix, tokeniser.padding)
+    window_tokens = min(WINDOW_TOKENS, longest_window(transformer, collate) or WINDOW_TOKENS)
+    network = HubClassifier(transformer, tokeniser, folder.saved["human_label"])
+    return NetworkScorer(Assembly(network, collate, tokeniser, window_tokens), processor)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,11 +10,14 @@ from sklearn.decomposition import LatentDirichletAllocation
 from sklearn.feature_extraction.text import CountVectorizer
 
 from coco.errors import UsageError
-from coco.methods import classifiers
-from coco.methods.classifiers import Arrays
-from coco.methods.measured import Measured
-from coco.methods.protocol import Runtime, Task
+from coco.methods.classifiers import LOGISTIC, Arrays, Classifier
+from coco.methods.features import FeatureScorer, fit_classifier
+from coco.reading.protocol import Method, Placement
+from coco.store.folder import ModelFolder
 from coco.text.windows import Window
+
+if TYPE_CHECKING:
+    from coco.training.assignment import Assignment
 
 TOPICS = 20
 TERMS = 10_000
@@ -27,27 +30,30 @@ def _counter(**options: Any) -> CountVectorizer:
     return CountVectorizer(ngram_range=(1, 3), stop_words="english", **options)
 
 
-class Lda(Measured):
-    classifier = classifiers.LOGISTIC
-
-    def __init__(self, saved: dict[str, Any], arrays: Arrays, runtime: Runtime, folder: Path = Path()) -> None:
-        super().__init__(saved, arrays, runtime)
+class Topics(FeatureScorer):
+    def __init__(self, classifier: Classifier, saved: dict[str, Any], arrays: Arrays, placement: Placement) -> None:
+        super().__init__(classifier, saved, arrays, placement)
         self._counter = _counter(vocabulary=saved["terms"])
         self._topics = LatentDirichletAllocation(TOPICS)
         # All of a fitted model that inference reads.
         self._topics.components_ = self._topics.exp_dirichlet_component_ = arrays["topics"]
         self._topics.doc_topic_prior_ = 1 / TOPICS
 
-    @classmethod
-    def _start(cls, task: Task) -> tuple[dict[str, Any], Arrays]:
-        train, counter = task.corpus.train, _counter(max_features=TERMS, min_df=2)
-        chosen = np.random.default_rng(task.settings.seed).permutation(len(train))[:MOST_TEXTS]
-        try:
-            counts = counter.fit_transform(train[index].text.text for index in chosen)
-        except ValueError as error:
-            raise UsageError("no two training texts share a word of content, so they have no topics.") from error
-        fitted = LatentDirichletAllocation(TOPICS, random_state=task.settings.seed).fit(counts)
-        return {"terms": counter.get_feature_names_out().tolist()}, {"topics": fitted.exp_dirichlet_component_}
-
     def measure(self, windows: Iterable[Window]) -> NDArray[Any]:
         return np.sqrt(self._topics.transform(self._counter.transform(window.text for window in windows)))
+
+
+def load(folder: ModelFolder, placement: Placement) -> Method:
+    return Topics.load(LOGISTIC, folder, placement)
+
+
+def fit(assignment: "Assignment", draft: Path) -> dict[str, Any]:
+    train, seed, counter = assignment.corpus.train, assignment.settings.seed, _counter(max_features=TERMS, min_df=2)
+    chosen = np.random.default_rng(seed).permutation(len(train))[:MOST_TEXTS]
+    try:
+        counts = counter.fit_transform(train[index].text.text for index in chosen)
+    except ValueError as error:
+        raise UsageError("no two training texts share a word of content, so they have no topics.") from error
+    arrays = {"topics": LatentDirichletAllocation(TOPICS, random_state=seed).fit(counts).exp_dirichlet_component_}
+    saved = {"terms": counter.get_feature_names_out().tolist()}
+    return fit_classifier(Topics(LOGISTIC, saved, arrays, Placement()), assignment, draft)

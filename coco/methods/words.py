@@ -1,24 +1,35 @@
 """The attribution paper's small networks, over a text's words or their parts of speech."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any
 
 import torch
 from torch import nn
 
-from coco.methods.neural import Trained
-from coco.methods.protocol import Runtime, Task
 from coco.network import words
-from coco.network.batch import Collator
+from coco.network.assembly import Assembly
 from coco.network.detector import Detector
-from coco.scoring.folder import ENCODER, carried, within
+from coco.network.processor import Processor
+from coco.network.scorer import NetworkScorer
+from coco.reading.batches import Collator
+from coco.reading.protocol import Method, Placement
+from coco.store.folder import ENCODER, WEIGHTS, ModelFolder, carried, within
 from coco.text.vocabulary import PADDING, Cutter, Tagger, Vocabulary, cut_words
-from coco.text.windows import Tokens
-from coco.training.settings import WORD_PRESETS
-from coco.training.word_vectors import read_vectors
 
+if TYPE_CHECKING:
+    from coco.training.assignment import Assignment
+
+READERS: dict[str, type[nn.Module]] = {
+    "embedding": words.Sum,
+    "gru": words.Gru,
+    "stacked-cnn": words.StackedCnn,
+    "parallel-cnn": words.ParallelCnn,
+    "cnn-gru": words.CnnGru,
+    # The syntactic networks of Jafariakinabad et al. 2019, which read tags.
+    "pos-cnn-lstm": words.ParallelCnn,
+    "pos-lstm-lstm": words.AttendingLstm,
+}
 VOCABULARY_SIZE = 20_000
 WORD_WIDTH, TAG_WIDTH = 300, 64
 # Tagging is slow, and these few texts hold all the tags.
@@ -27,84 +38,51 @@ DROPOUT = 0.5
 VECTOR_SPREAD = 0.1
 
 
-class WordNetwork(Trained):
-    reader: ClassVar[type[nn.Module]]
-    reads_tags: ClassVar[bool] = False
-
-    def __init__(self, saved: dict[str, Any], cut: Cutter, class_count: int, runtime: Runtime, dropout: float) -> None:
-        self._saved, self._cut, self.runtime = saved, cut, runtime
-        self._vocabulary, self.window_tokens = Vocabulary(saved["vocabulary"]), saved["window_tokens"]
-        self._table = nn.Embedding(len(self._vocabulary), saved["width"])
-        nn.init.normal_(self._table.weight, std=VECTOR_SPREAD)
-        encoder = words.WordEncoder(self._table, self.reader, self.reads_tags, dropout)
-        self.network = Detector(encoder, range(class_count))
-        self.collate = Collator([], [], PADDING, sentence_nodes=self.reads_tags)
-
-    def tokenise(self, text: str) -> Tokens:
-        return self._vocabulary.tokens(self._cut(text))
-
-    def save(self, folder: Path) -> dict[str, Any]:
-        self._save_weights(folder)
-        return self._saved | ({"tagger": carried(self._saved["tagger"], folder, ENCODER)} if self.reads_tags else {})
-
-    @classmethod
-    def load(cls, folder: Path, saved: dict[str, Any], classes: Sequence[str], runtime: Runtime) -> Self:
-        cut = Tagger(within(saved["tagger"], folder, ENCODER)) if cls.reads_tags else cut_words
-        method = cls(saved, cut, len(classes), runtime, 0.0)
-        method._load(folder)
-        return method
-
-    @classmethod
-    def fit(cls, task: Task) -> Self:
-        from coco.training.devices import start_accelerator
-
-        settings, train = task.settings, task.corpus.train
-        cut = Tagger(settings.tagger) if cls.reads_tags else cut_words
-        sample = train[:: max(1, len(train) // TAGGED_FOR_VOCABULARY)] if cls.reads_tags else train
-        vocabulary = Vocabulary.commonest((cut(example.text.text) for example in sample), VOCABULARY_SIZE)
-        given = read_vectors(Path(settings.vectors), vocabulary) if settings.vectors and not cls.reads_tags else {}
-        width = next(map(len, given.values()), TAG_WIDTH if cls.reads_tags else WORD_WIDTH)
-
-        accelerator, precision = start_accelerator(settings, task.checkpoint.with_suffix(".logs"))
-        precision = "fp32" if precision == "int8" else precision  # only frozen layers have 8 bits, and none are
-        settings = replace(settings.with_preset(accelerator.device.type == "cpu", WORD_PRESETS), precision=precision)
-        torch.manual_seed(settings.seed)
-        saved = {"vocabulary": vocabulary.words, "width": width, "window_tokens": settings.max_tokens}
-        saved |= {"tagger": settings.tagger} if cls.reads_tags else {}
-        method = cls(saved, cut, len(task.corpus.classes), Runtime(), DROPOUT if settings.dropout else 0.0)
-        if given:
-            vectors = torch.tensor(list(given.values()))
-            # At the scale of the other words' vectors, which the learning rate suits.
-            method._table.weight.data[list(given)] = vectors * VECTOR_SPREAD / vectors.square().mean().sqrt()
-        method._train(task, settings, accelerator)
-        return method
+def _assemble(method: str, saved: dict[str, Any], cut: Cutter, class_count: int, dropout: float) -> Assembly:
+    vocabulary, reads_tags = Vocabulary(saved["vocabulary"]), "tagger" in saved
+    table = nn.Embedding(len(vocabulary), saved["width"])
+    nn.init.normal_(table.weight, std=VECTOR_SPREAD)
+    network = Detector(words.WordEncoder(table, READERS[method], reads_tags, dropout), range(class_count))
+    collate = Collator([], [], PADDING, sentence_nodes=reads_tags)
+    return Assembly(network, collate, lambda text: vocabulary.tokens(cut(text)), saved["window_tokens"])
 
 
-class Embedding(WordNetwork):
-    reader = words.Sum
+def load(folder: ModelFolder, placement: Placement) -> Method:
+    saved = folder.saved
+    cut = Tagger(within(saved["tagger"], folder.path, ENCODER)) if "tagger" in saved else cut_words
+    assembly = _assemble(folder.method, saved, cut, len(folder.classes), 0.0)
+    assembly.network.load(folder.path / WEIGHTS)
+    return NetworkScorer(assembly, Processor(placement))
 
 
-class Gru(WordNetwork):
-    reader = words.Gru
+def fit(assignment: "Assignment", draft: Path) -> dict[str, Any]:
+    from coco.training.devices import start_accelerator
+    from coco.training.loop import Loop
+    from coco.training.settings import WORD_PRESETS
+    from coco.training.word_vectors import read_vectors
 
+    settings, train = assignment.settings, assignment.corpus.train
+    reads_tags = settings.method.startswith("pos-")
+    cut = Tagger(settings.tagger) if reads_tags else cut_words
+    sample = train[:: max(1, len(train) // TAGGED_FOR_VOCABULARY)] if reads_tags else train
+    vocabulary = Vocabulary.commonest((cut(example.text.text) for example in sample), VOCABULARY_SIZE)
+    given = read_vectors(Path(settings.vectors), vocabulary) if settings.vectors and not reads_tags else {}
+    width = next(map(len, given.values()), TAG_WIDTH if reads_tags else WORD_WIDTH)
 
-class StackedCnn(WordNetwork):
-    reader = words.StackedCnn
-
-
-class ParallelCnn(WordNetwork):
-    reader = words.ParallelCnn
-
-
-class CnnGru(WordNetwork):
-    reader = words.CnnGru
-
-
-class PosCnnLstm(WordNetwork):
-    """This and the next are the syntactic networks of Jafariakinabad et al. 2019."""
-
-    reader, reads_tags = words.ParallelCnn, True
-
-
-class PosLstmLstm(WordNetwork):
-    reader, reads_tags = words.AttendingLstm, True
+    accelerator, precision = start_accelerator(settings, assignment.workshop.with_suffix(".logs"))
+    precision = "fp32" if precision == "int8" else precision  # only frozen layers have 8 bits, and none are
+    settings = replace(settings.with_preset(accelerator.device.type == "cpu", WORD_PRESETS), precision=precision)
+    torch.manual_seed(settings.seed)
+    saved = {"vocabulary": vocabulary.words, "width": width, "window_tokens": settings.max_tokens}
+    saved |= {"tagger": carried(settings.tagger, draft, ENCODER)} if reads_tags else {}
+    dropout = DROPOUT if settings.dropout else 0.0
+    assembly = _assemble(settings.method, saved, cut, len(assignment.corpus.classes), dropout)
+    if given:
+        vectors = torch.tensor(list(given.values()))
+        # At the scale of the other words' vectors, which the learning rate suits.
+        assembly.network.encoder.text.weight.data[list(given)] = (
+            vectors * VECTOR_SPREAD / vectors.square().mean().sqrt()
+        )
+    Loop(assembly, "cross-entropy", assignment, settings, accelerator).run()
+    assembly.network.save(draft / WEIGHTS)
+    return saved

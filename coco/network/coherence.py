@@ -6,7 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
-from coco.network.batch import RELATIONS, Batch
+from coco.network.batch import Batch
+from coco.reading.batches import RELATIONS
 
 WIDTH = 128
 GAMMA = 16.0

@@ -1,9 +1,11 @@
 """The coherence encoder module and the linear classifier above it (figures 2 and 3 of the CoCo paper)."""
 
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
+from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
 from coco.network.batch import Batch
@@ -22,6 +24,10 @@ class Network(nn.Module):
 
     def standardised(self, vectors: Tensor) -> Tensor:
         return vectors
+
+    def suit_scoring(self, precision: str) -> str:
+        """Return the arithmetic that it now has. Only a pretrained encoder gains from less than fp32."""
+        return "fp32"
 
 
 class CoherenceEncoder(nn.Module):
@@ -72,8 +78,8 @@ class LabelProducts(nn.Module):
 class Detector(Network):
     """`encoder` has a `width`, and its pretrained or word-by-word part as `text`.
 
-    `output_classes[i]` is the class that the classifier's output i counts for. A class has several outputs when a
-    model that names generators has been adapted to human against machine.
+    A class has several of the classifier's outputs when a model that names generators has been adapted to human
+    against machine.
     """
 
     centre: Tensor
@@ -110,6 +116,21 @@ class Detector(Network):
         spread = vectors.std(dim=0)
         self.centre[:width] = vectors.mean(dim=0)
         self.spread[:width] = spread.clamp_min(max(0.1 * float(spread.median()), 1e-6))
+
+    def suit_scoring(self, precision: str) -> str:
+        if not isinstance(self.encoder.text, TextEncoder):
+            return "fp32"
+        self.encoder.text.suit_scoring(precision)
+        return precision
+
+    def save(self, file: Path) -> None:
+        save_file({name: each.cpu().contiguous() for name, each in self.trained_state().items()}, file)
+
+    def load(self, file: Path) -> None:
+        weights, own = load_file(file), self.trained_state()
+        if {name: each.shape for name, each in weights.items()} != {name: each.shape for name, each in own.items()}:
+            raise ValueError("its weights do not fit its network")
+        self.load_state_dict(weights, strict=False)
 
     def start_from(self, weights: dict[str, Tensor]) -> None:
         """Take another detector's weights. Without those of its graph, only its text vector's columns carry over."""

@@ -1,7 +1,5 @@
 """The pretrained text encoder: cut to its first layers, and adapted by LoRA or trained whole."""
 
-from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,9 +7,11 @@ import torch
 from torch import Tensor, nn
 
 from coco.errors import UsageError
-from coco.hub import Pinned, load_config, load_pretrained
-from coco.network.batch import Batch, Collator
+from coco.network.batch import Batch
 from coco.network.int8 import quantise
+from coco.reading.batches import Collator
+from coco.reading.shapes import EncoderSpec
+from coco.store.hub import load_pretrained
 from coco.text.windows import Tokens
 
 FLOATS = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
@@ -23,34 +23,6 @@ _SAMPLE = (
     "play a crucial role in understanding complex systems: they are fast, robust and well-known. First, turn off the "
     "power. Then she opened the door slowly, and the old man smiled at her in the dark."
 )
-
-
-@dataclass(frozen=True)
-class EncoderSpec(Pinned):
-    layers: int
-    frozen_layers: int
-    lora_rank: int  # 0 trains the weights themselves
-    dropout: bool
-
-    @classmethod
-    def resolve(
-        cls, name: str, revision: str | None, layers: int, frozen_layers: int | None, lora_rank: int, dropout: bool
-    ) -> "EncoderSpec":
-        """Pin the revision and the depth. `layers` 0 means all of them, and `frozen_layers` None half of those."""
-        config, commit = load_config(name, revision)
-        if config.is_encoder_decoder:
-            raise UsageError(f"{name} is an encoder with a decoder. Choose a model such as RoBERTa, BERT or GPT-2.")
-        layers = min(layers or config.num_hidden_layers, config.num_hidden_layers)
-        frozen_layers = layers // 2 if frozen_layers is None else frozen_layers
-        if frozen_layers >= layers:
-            raise UsageError(f"--frozen-layers {frozen_layers} leaves none of the encoder's {layers} layers to train.")
-        return cls(name, commit, layers, frozen_layers, lora_rank, dropout)
-
-    def _copy(self, target: Path) -> None:
-        """Only the layers that are used."""
-        transformer, tokeniser = load_transformer(self)
-        transformer.save_pretrained(target)
-        tokeniser.pretrained.save_pretrained(target)
 
 
 class Tokeniser:
@@ -109,7 +81,8 @@ def longest_window(transformer: Any, around: Collator | Tokeniser) -> int | None
 
 
 def input_vectors(transformer: Any, batch: Batch) -> Tensor:  # [B, T, width]
-    # With no position vectors to add, as in XLNet, normalising undoes any scaling, and a path from zero is one jump.
+    # Integrated gradients fade the word vectors in from a blank. Zero serves as that only if position vectors are added
+    # to them: XLNet adds none, so its layer norms would undo the fading and the whole change would come in one step.
     adds_more = batch.presence is None or sum(isinstance(part, nn.Embedding) for part in transformer.modules()) > 1
     return batch.embedded(transformer.get_input_embeddings(), blank_is_zero=adds_more)
 
@@ -125,9 +98,9 @@ def set_precision(transformer: Any, precision: str, tokeniser: Tokeniser, backwa
 
 
 class TextEncoder(nn.Module):
-    def __init__(self, transformer: Any, spec: EncoderSpec) -> None:
+    def __init__(self, transformer: Any, tokeniser: Tokeniser, spec: EncoderSpec) -> None:
         super().__init__()
-        self.transformer = transformer
+        self.transformer, self._tokeniser = transformer, tokeniser
         self.width: int = transformer.config.hidden_size
         self.dropout = spec.dropout
         stack_name, stack = next(
@@ -158,19 +131,19 @@ class TextEncoder(nn.Module):
         )
         inject_adapter_in_model(config, self.transformer)
 
-    def freeze(self) -> None:
-        """Fold LoRA into the weights that it adapts, for scoring."""
+    def suit_scoring(self, precision: str) -> None:
+        """LoRA is folded into the weights that it adapts, so the encoder can no longer be trained."""
         for name, layer in list(self.transformer.named_modules()):
             if hasattr(layer, "lora_A"):
                 layer.merge()
                 self.transformer.set_submodule(name, layer.get_base_layer())
-        self.requires_grad_(False).eval()
+        set_precision(self.transformer.requires_grad_(False), precision, self._tokeniser)
 
-    def suit_cpu_training(self, precision: str, tokeniser: Tokeniser) -> None:
+    def suit_cpu_training(self, precision: str) -> None:
         # On short crops, the fused attention kernel's backward pass is slower than plain matrix products.
         self.transformer.set_attn_implementation("eager")
         if precision == "int8":
-            set_precision(self.transformer, precision, tokeniser, backward=True)
+            set_precision(self.transformer, precision, self._tokeniser, backward=True)
         elif precision == "bf16":
             # Autocast would convert the frozen weights at every step, and LoRA its inputs there and back.
             for layer in self.transformer.modules():

@@ -4,9 +4,10 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from coco.methods.protocol import Contributions
-from coco.network.batch import Collator
+from coco.network.batch import Batch
 from coco.network.detector import Network
+from coco.reading.batches import Collator
+from coco.reading.protocol import Contributions
 from coco.text.windows import Window
 
 # Of the steps that go through the network together. Their activations are all kept for the backward pass.
@@ -21,7 +22,7 @@ def integrated_gradients(
     direction = torch.tensor(weights, dtype=torch.float32, device=device)
 
     def outputs(presence: torch.Tensor) -> torch.Tensor:  # [points, tokens] -> [points]
-        batch = collate([window] * len(presence)).to(device)
+        batch = Batch.of(collate([window] * len(presence)), device)
         whole = torch.ones(batch.tokens.shape, device=device)
         whole[:, content] = presence
         return network(batch._replace(presence=whole))[0].float() @ direction

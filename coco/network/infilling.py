@@ -8,9 +8,9 @@ import numpy as np
 import torch
 
 from coco.errors import UsageError
-from coco.hub import Pinned
 from coco.network.language import load_language_model
-from coco.network.runtime import Processor
+from coco.network.processor import Processor
+from coco.store.hub import Pinned
 
 # The paper's settings: gaps of two words, never touching, over about 15% of the text.
 GAP_WORDS = 2

@@ -10,9 +10,9 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 
 from coco.errors import UsageError
-from coco.hub import Pinned, load_pretrained
 from coco.network.encoder import FLOATS, Tokeniser, positions_of
-from coco.network.runtime import Processor
+from coco.network.processor import Processor
+from coco.store.hub import Pinned, load_pretrained
 
 # A table of [tokens, vocabulary] floats is worked through in slices that fit the processor's cache.
 ROWS_AT_ONCE = 16

@@ -124,7 +124,8 @@ class AttendingLstm(nn.Module):
 
 
 class WordEncoder(nn.Module):
-    """`reader` makes one vector of a window's tokens, or with `sentences` one of each sentence for that to read."""
+    """`reader` turns a window's word vectors into one vector. With `by_sentence` it reads each sentence alone, and an
+    LSTM then joins the sentences' vectors."""
 
     def __init__(self, text: nn.Embedding, reader: type[nn.Module], by_sentence: bool, dropout: float) -> None:
         super().__init__()

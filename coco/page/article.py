@@ -8,7 +8,7 @@ import numpy as np
 
 from coco.labels import HUMAN, MACHINE, UNCERTAIN
 from coco.page.markup import shown
-from coco.scoring.model import OUT_OF_SCOPE
+from coco.scoring.scorer import OUT_OF_SCOPE
 
 Field = dict[str, Any]
 

@@ -4,13 +4,14 @@ from dataclasses import dataclass
 
 from coco.graph.parser import Parser
 from coco.labels import HUMAN
-from coco.methods import entry_of
+from coco.methods import listing_of
 from coco.page.article import article, headline
 from coco.page.drawing import graph_figure
 from coco.scoring.explanation import Explainer, strongest_words
 from coco.scoring.jobs import ScoringJob
-from coco.scoring.model import Field, Scored
-from coco.scoring.verdicts import Rule
+from coco.scoring.model import Field
+from coco.scoring.scorer import Scored
+from coco.scoring.verdicts import Judge
 from coco.stream.job import Transform, Worker
 
 # Within `explanation`, for the process that writes the page. It never reaches the records.
@@ -29,11 +30,11 @@ class ExplainJob(ScoringJob):
 
     @property
     def batch_size(self) -> int:
-        return super().batch_size if entry_of(self.folder.method).is_quick else 1
+        return super().batch_size if listing_of(self.folder.method).is_quick else 1
 
-    def rule(self) -> Rule | None:
+    def rule(self) -> Judge | None:
         asked = self.fpr is not None or self.threshold is not None
-        return Rule(self.folder, self.fpr, self.threshold) if asked or self.folder.classes[0] == HUMAN else None
+        return Judge(self.folder, self.fpr, self.threshold) if asked or self.folder.classes[0] == HUMAN else None
 
     def start(self, worker: Worker) -> Transform:
         model, rule = self._load(worker), self.rule()

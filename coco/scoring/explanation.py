@@ -9,15 +9,16 @@ from bisect import bisect_right
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from coco.labels import HUMAN, MACHINE
-from coco.methods.protocol import EXACT, GRADIENTS, Explaining
-from coco.scoring.model import Field, Model, Scored
-from coco.scoring.reading import log_softmax, machine_margin
+from coco.reading.protocol import EXACT, GRADIENTS, Contributions, Explaining
+from coco.reading.texts import log_softmax, machine_margin
+from coco.scoring.model import Field, Model
+from coco.scoring.scorer import Scored, blend
 from coco.text.normalise import Normalised
 from coco.text.windows import Window
 
@@ -39,7 +40,7 @@ class Explainer:
         methods = [model.method, model.partner.method] if model.partner else [model.method]
         if any(getattr(method, "is_quantised", False) for method in methods):
             # 8-bit layers suit real texts only: on the path from a blank one, their gradients do not add up.
-            model = Model(model.folder, replace(model.runtime, precision="fp32"))
+            model = Model(model.folder, replace(model.placement, precision="fp32"))
         self._model, self._steps, self._most_windows = model, steps, windows
         kinds = {getattr(method, "explains", None) for method in methods}
         self.kind = "none" if None in kinds else GRADIENTS if GRADIENTS in kinds else EXACT
@@ -77,31 +78,29 @@ class Explainer:
 
     def _contributions(self, windows: Sequence[Window], weights: NDArray[Any]) -> tuple[list[NDArray[Any]], float]:
         method, share = self._model.method, self._model.folder.blend_share
-        assert isinstance(method, Explaining)
-        found = method.explain(windows, (1 - share) * weights, self._steps)
-        values, error = [each.values for each in found], sum(each.error for each in found)
-        for number, window in enumerate(windows if share else ()):
-            more, more_error = self._of_partner(window, share * weights[number])
-            values[number], error = values[number] + more, error + more_error
-        return values, float(error)
+        found = cast(Explaining, method).explain(windows, weights, self._steps)
+        if share:
+            pairs = zip(found, map(self._of_partner, windows, weights), strict=True)
+            found = [Contributions(blend(a.values, b.values, share), blend(a.error, b.error, share)) for a, b in pairs]
+        return [each.values for each in found], float(sum(each.error for each in found))
 
-    def _of_partner(self, window: Window, weights: NDArray[Any]) -> tuple[NDArray[Any], float]:
+    def _of_partner(self, window: Window, weights: NDArray[Any]) -> Contributions:
         """The partner's tokens' parts go, by characters, to the window's."""
         partner = self._model.partner
-        assert partner and isinstance(partner.method, Explaining)
-        [reading] = partner.read([window.text])
+        assert partner
+        [reading] = partner.reread([window])
         if reading is None:
-            return np.zeros(len(window)), 0.0
+            return Contributions(np.zeros(len(window)))
         # Its last classes may count as one.
         pooled = np.append(weights[:-1], weights[-1] * np.exp(log_softmax(reading.logits[len(weights) - 1 :])))
         parts = reading.whole.split(partner.method.window_tokens)
-        found = partner.method.explain(parts, np.outer(reading.shares, pooled), self._steps)
+        found = cast(Explaining, partner.method).explain(parts, np.outer(reading.shares, pooled), self._steps)
         totals = np.cumsum(np.concatenate([[0], *(each.values for each in found)]))  # before each of its tokens
         _, starts, ends = reading.whole.tokens
         places, heights = np.column_stack([starts, ends]).ravel(), np.column_stack([totals[:-1], totals[1:]]).ravel()
         cuts = window.tokens.ends[window.first : window.last - 1] - window.span[0]
         up_to = np.interp(cuts, np.maximum.accumulate(places), heights)
-        return np.diff([0, *up_to, totals[-1]]), sum(each.error for each in found)
+        return Contributions(np.diff([0, *up_to, totals[-1]]), sum(each.error for each in found))
 
 
 def strongest_words(text: str, tokens: Sequence[Field], side: int) -> list[str]:

@@ -5,11 +5,12 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from coco.errors import RecordError
-from coco.methods import entry_of
-from coco.methods.protocol import Runtime
-from coco.scoring.folder import ModelFolder
-from coco.scoring.model import Field, Model, Scored
-from coco.scoring.verdicts import Rule
+from coco.methods import listing_of
+from coco.reading.protocol import Placement
+from coco.scoring.model import Field, Model
+from coco.scoring.scorer import Scored
+from coco.scoring.verdicts import Judge
+from coco.store.folder import ModelFolder
 from coco.stream.fields import Fields, Record
 from coco.stream.job import Transform, Worker
 from coco.text.normalise import Normalised
@@ -49,14 +50,14 @@ class ScoringJob:
 
     @property
     def batch_size(self) -> int:
-        return 256 if entry_of(self.folder.method).is_quick else 32
+        return 256 if listing_of(self.folder.method).is_quick else 32
 
     def signature(self) -> dict[str, Any]:
         own = {name: value for name, value in asdict(self).items() if name not in ("fields", "folder", "device")}
         return own | {"model": self.folder.identity()}
 
     def _load(self, worker: Worker) -> Model:
-        return Model(self.folder, Runtime(self.device, self.precision, worker))
+        return Model(self.folder, Placement(self.device, self.precision, worker))
 
     def _transform(self, score: Score, names: Sequence[str | None], convert: Callable[..., Field]) -> Transform:
         """`convert` gets a record's scored texts, one for each field in `names`; None is the text field."""
@@ -99,8 +100,8 @@ class PredictJob(ScoringJob):
     command = "coco-predict"
 
     def start(self, worker: Worker) -> Transform:
-        model, rule = self._load(worker), Rule(self.folder, self.fpr, self.threshold)
-        return self._transform(model.score, [None], lambda scored: model.prediction(scored, rule, self.spans))
+        model, judge = self._load(worker), Judge(self.folder, self.fpr, self.threshold)
+        return self._transform(model.score, [None], lambda scored: model.prediction(scored, judge, self.spans))
 
 
 @dataclass(frozen=True)

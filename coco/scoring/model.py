@@ -1,123 +1,87 @@
 """A loaded model: texts in, verdicts out."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from itertools import islice, pairwise
 from typing import Any, TypeVar
 
-from safetensors import SafetensorError
-
 from coco.errors import RecordError, UsageError
 from coco.labels import HUMAN, MACHINE, UNCERTAIN, UNKNOWN
-from coco.methods import method_class
-from coco.methods.protocol import Method, Outputs, Runtime
+from coco.reading.texts import machine_margin
 from coco.scoring.attribution import Attribution
-from coco.scoring.blend import Partner, blended
-from coco.scoring.calibration import BANDS
-from coco.scoring.folder import AS_IT_CAME, BLEND, ModelFolder, damaged
 from coco.scoring.passages import PASSAGE_TOKENS, is_mixed, stretches
-from coco.scoring.reading import Preparer, Reading, machine_margin, read
-from coco.scoring.scaling import Scaling, logistic
-from coco.scoring.verdicts import Rule
-from coco.text.checks import count_words, text_warnings
+from coco.scoring.scorer import TEXTS_AT_ONCE, Scored, Scorer
+from coco.scoring.verdicts import Judge
+from coco.store.folder import ModelFolder
+from coco.text.checks import count_words
 from coco.text.normalise import Normalised
-from coco.text.windows import Window
 
 T = TypeVar("T")
 Field = dict[str, Any]
 
-TEXTS_AT_ONCE = 64
-SHORT, MIXED, DISAGREEMENT = "short", "mixed", "detector-disagrees"
-OUT_OF_SCOPE = (SHORT, "not-english", "not-prose")
+MIXED, DISAGREEMENT = "mixed", "detector-disagrees"
 
 
-def load_method(folder: ModelFolder, runtime: Runtime) -> Method:
-    try:
-        return method_class(folder.method).load(folder.path, folder.saved, folder.classes, runtime)
-    except (OSError, ValueError, KeyError, TypeError, SafetensorError) as error:
-        raise damaged(folder.path, error) from error
+class Model(Scorer):
+    """`predict`, `attribute` and `compare` are the Python API. The commands use the steps beneath them.
 
+    An empty text, or one that is no string, raises RecordError. With `return_errors` that stands in its place instead.
+    """
 
-def warnings_of(text: Normalised, words: int) -> list[str]:
-    return ([SHORT] if words < BANDS[0] else []) + text_warnings(text)
-
-
-class Scored:
-    """One text that a model has read. `text` is the form that it read, and holds the way back to the offsets."""
-
-    def __init__(self, text: Normalised, reading: Reading, normalised: Normalised) -> None:
-        self.text, self.reading, self.normalised = text, reading, normalised
-        self.words = count_words(normalised.text)
-        self.warnings = warnings_of(normalised, self.words)
-
-
-class Model:
-    """`predict`, `attribute` and `compare` are the Python API. The commands use the steps beneath them."""
-
-    def __init__(self, folder: ModelFolder, runtime: Runtime) -> None:
-        self.folder, self.runtime = folder, runtime
-        self.name = folder.identity()
-        self.method = load_method(folder, runtime)
-        self.prepare = Preparer(self.method)
-        self.logits: Callable[[Iterable[Window]], Outputs] = self.method.logits
-        self.partner: Partner | None = None
-        if folder.blend_share:
-            self.partner = Partner(load_method(ModelFolder.open(folder.path / BLEND), runtime), len(folder.classes))
-            self.logits = blended(self.method, self.partner, folder.blend_share)
-        self.scaling = Scaling(folder.scaling)
+    @cached_property
+    def name(self) -> str:
+        return self.folder.identity()
 
     def predict(
-        self, texts: Iterable[str], *, fpr: float | None = None, threshold: float | None = None, spans: bool = False
-    ) -> list[Field]:
-        """Each text's `prediction`, as coco-predict writes it. An empty text raises RecordError."""
-        rule = Rule(self.folder, fpr, threshold)
-        return self._each(texts, lambda scored: self.prediction(scored, rule, spans))
+        self,
+        texts: Iterable[str],
+        *,
+        fpr: float | None = None,
+        threshold: float | None = None,
+        spans: bool = False,
+        return_errors: bool = False,
+    ) -> list[Any]:
+        """Each text's `prediction`, as coco-predict writes it."""
+        judge = Judge(self.folder, fpr, threshold)
+        return self._each(texts, lambda scored: self.prediction(scored, judge, spans), return_errors)
 
-    def attribute(self, texts: Iterable[str], *, closed: bool = False, top: int | None = None) -> list[Field]:
+    def attribute(
+        self, texts: Iterable[str], *, closed: bool = False, top: int | None = None, return_errors: bool = False
+    ) -> list[Any]:
         """Each text's `attribution`, as coco-attribute writes it."""
-        return self._each(texts, lambda scored: self.attribution(scored, closed, top))
+        return self._each(texts, lambda scored: self.attribution(scored, closed, top), return_errors)
 
     def compare(self, text_a: str, text_b: str) -> Field:
         """Whether two texts have one generator, as coco-attribute --pairs writes it."""
         return self.comparison(*self._each([text_a, text_b], lambda scored: scored))
 
-    def _each(self, texts: Iterable[str], convert: Callable[[Scored], T]) -> list[T]:
+    def _each(self, texts: Iterable[str], convert: Callable[[Scored], T], return_errors: bool = False) -> list[Any]:
         if isinstance(texts, str):
             raise TypeError("give a list of texts, not one string")
         remaining = iter(texts)
-        results: list[T] = []
+        results: list[T | RecordError] = []
         while some := list(islice(remaining, TEXTS_AT_ONCE)):
-            for scored in self.score([self.folder.normalise(text) for text in some]):
-                if isinstance(scored, RecordError):
-                    raise RecordError(f"text {len(results)}: {scored}")
-                results.append(convert(scored))
+            forms = [self.folder.normalise(text if isinstance(text, str) else "") for text in some]
+            for text, scored in zip(some, self.score(forms), strict=True):
+                if isinstance(scored, Scored):
+                    results.append(convert(scored))
+                    continue
+                cause = scored if isinstance(text, str) else f"it is {type(text).__name__}, not a string."
+                results.append(error := RecordError(f"text {len(results)}: {cause}"))
+                if not return_errors:
+                    raise error
         return results
 
-    def read(self, wholes: Iterable[Window]) -> list[Reading | None]:
-        return read(wholes, self.method.window_tokens, self.logits)
-
-    def score(self, texts: Sequence[Normalised], graphs: Sequence[Any] | None = None) -> list[Scored | RecordError]:
-        raw = self.folder.normalising == AS_IT_CAME
-        forms = [text.as_it_came() if raw and text.text else text for text in texts]
-        readings = self.read(map(self.prepare, forms, graphs or [None] * len(texts)))
-        return [
-            Scored(form, reading, text) if reading else RecordError("the text is empty, so it has no score.")
-            for form, reading, text in zip(forms, readings, texts, strict=True)
-        ]
-
-    def machine_score(self, reading: Reading, words: int) -> float:
-        return logistic(float(self.scaling.log_odds(reading.margin, words)))
-
-    def prediction(self, scored: Scored, rule: Rule, spans: bool = False) -> Field:
+    def prediction(self, scored: Scored, judge: Judge, spans: bool = False) -> Field:
         reading, warnings = scored.reading, scored.warnings
         margins = machine_margin(reading.window_logits, 0)
         if is_mixed(self.scaling.log_odds(margins, scored.words // len(margins)), reading.shares):
             warnings = [*warnings, MIXED]
-        verdict = rule(self.machine_score(reading, scored.words), scored.words, warnings)
+        verdict = judge(scored.score, scored.words, warnings)
         field = verdict | {"warnings": warnings, "model": self.name}
-        return field | {"spans": self._spans(scored, verdict, rule)} if spans else field
+        return field | {"spans": self._spans(scored, verdict, judge)} if spans else field
 
-    def _spans(self, scored: Scored, verdict: Field, rule: Rule) -> list[Field]:
+    def _spans(self, scored: Scored, verdict: Field, judge: Judge) -> list[Field]:
         """Short passages find where the text changes hands. Each stretch is then judged as a text of its own."""
         passages = scored.reading.whole.split(PASSAGE_TOKENS)
         evidence = [
@@ -128,9 +92,9 @@ class Model:
         if len(parts) > 1:
             verdicts = []
             for reading in filter(None, self.read(parts)):
-                words = count_words(text := reading.whole.text)
-                warnings = warnings_of(Normalised(text, text), words)
-                verdicts.append(rule(self.machine_score(reading, words), words, warnings))
+                text = Normalised(reading.whole.text, reading.whole.text)
+                part = Scored(text, reading, text, self.scaling)
+                verdicts.append(judge(part.score, part.words, part.warnings))
         cuts = [0, *(scored.text.to_original(*part.span)[0] for part in parts[1:]), len(scored.text.original)]
         return [
             {"start": start, "end": end, "score": each["score"], "label": each["label"]}
@@ -142,8 +106,8 @@ class Model:
         return attribution_of(self.folder)
 
     @cached_property
-    def _own_rule(self) -> Rule | None:
-        return Rule(self.folder) if self.folder.classes[0] == HUMAN else None
+    def _own_judge(self) -> Judge | None:
+        return Judge(self.folder) if self.folder.classes[0] == HUMAN else None
 
     def attribution(self, scored: Scored, closed: bool, top: int | None) -> Field:
         fitted, warnings = self._attribution, list(scored.warnings)
@@ -152,8 +116,8 @@ class Model:
         generator, confidence = ranked[0]
         if not closed and (confidence < fitted.unknown_below or set(warnings) & set(self.folder.uncertain_when)):
             generator = UNKNOWN
-        if self._own_rule:
-            prediction = self.prediction(scored, self._own_rule)
+        if self._own_judge:
+            prediction = self.prediction(scored, self._own_judge)
             warnings = list(prediction["warnings"])
             side = HUMAN if generator == HUMAN else MACHINE
             if generator != UNKNOWN and prediction["label"] not in (side, UNCERTAIN):

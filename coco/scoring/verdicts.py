@@ -6,13 +6,13 @@ from typing import Any
 from coco.errors import UsageError
 from coco.labels import HUMAN, MACHINE, UNCERTAIN
 from coco.scoring.calibration import Calibration, band_of
-from coco.scoring.folder import ModelFolder
+from coco.store.folder import ModelFolder
 
 UNCALIBRATED_THRESHOLD = 0.5
 
 
-class Rule:
-    """`fpr` is the false-positive rate that its verdicts promise, or None if they promise none."""
+class Judge:
+    """Turns a score into a verdict. `fpr` is the false-positive rate that it promises, if any."""
 
     def __init__(self, folder: ModelFolder, fpr: float | None = None, threshold: float | None = None) -> None:
         if folder.classes[0] != HUMAN:

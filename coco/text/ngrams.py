@@ -71,15 +71,12 @@ def characters(text: str) -> Tokens:
 
 
 class Kind(NamedTuple):
-    """Features of one kind. Number n comes from `width` tokens, starting at token n or else at `firsts[n]`.
-
-    With `jointly`, all of them come from all the runs that start at `firsts`.
-    """
+    """Features of one kind, such as word pairs, with the tokens that an explanation credits them to."""
 
     hashes: NDArray[np.uint64]
-    width: int
-    firsts: NDArray[np.intp] | None = None
-    jointly: bool = False
+    width: int  # how many neighbouring tokens make one feature
+    firsts: NDArray[np.intp] | None = None  # each feature's first token; None if feature n starts at token n
+    jointly: bool = False  # the features count something, so all the tokens that were counted share them
 
 
 def words_and_forms(ids: NDArray[Any]) -> list[Kind]:

@@ -56,7 +56,7 @@ class Example:
 
 
 @dataclass(frozen=True)
-class Corpus:
+class TrainingData:
     classes: list[str]  # `human`, if there is one, comes first
     train: list[Example]
     valid: list[Example]
@@ -115,9 +115,9 @@ def read_human_texts(source: Source, tally: Tally, command: str) -> list[Normali
     return [text for text in texts if text is not None]
 
 
-def load_corpus(
+def load_training_data(
     source: Source, valid_paths: Sequence[Path], calibration_paths: Sequence[Path], settings: Settings, tally: Tally
-) -> Corpus:
+) -> TrainingData:
     train = list(_examples(source, settings, tally))
     _check_split_field(train)
     classes = _classes([example for example in train if example.machine_spans is None], settings)
@@ -144,7 +144,7 @@ def load_corpus(
         mixed = [example for example in mixed if example.group not in held_groups]
     _check_coverage(classes, train, valid)
     mixed = [example for example in mixed if example.label in classes]
-    return Corpus(classes, train, valid, calibration, mixed)
+    return TrainingData(classes, train, valid, calibration, mixed)
 
 
 def _examples(source: Source, settings: Settings, tally: Tally) -> Iterator[Example]:

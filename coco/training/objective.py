@@ -10,9 +10,10 @@ from torch import Tensor
 from torch.distributed.nn import all_reduce
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
-from coco.network.batch import Collator
+from coco.network.batch import Batch
 from coco.network.contrast import MemoryBank, MomentumEncoder, improved_contrastive_loss, supervised_contrastive_loss
 from coco.network.detector import Detector, Heads
+from coco.reading.batches import Collator
 from coco.training.sampling import FIRST_KEYS, KEYS, Crop, Sampler
 from coco.training.settings import Settings
 
@@ -148,7 +149,7 @@ class BankContrast(Objective):
         accelerator = self._accelerator
         windows, labels, _ = zip(*self._sampler.draw(purpose, number, count, own_share(accelerator)), strict=True)
         with accelerator.autocast():
-            keys = self.key_encoder(self._collate(windows).to(accelerator.device))
+            keys = self.key_encoder(Batch.of(self._collate(windows), accelerator.device))
         gathered = accelerator.gather((keys, self._sides(torch.tensor(labels, device=accelerator.device))))
         # Gathering goes rank by rank. Back in the order drawn, the bank is the same for any number of processes.
         drawn_order = torch.arange(count).view(accelerator.num_processes, -1).T.flatten()

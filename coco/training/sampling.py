@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from coco.text.normalise import Normalised, normalise
 from coco.text.perturb import perturb
 from coco.text.windows import Window
-from coco.training.data import Corpus
+from coco.training.data import TrainingData
 from coco.training.settings import Settings
 
 QUERIES, KEYS, FIRST_KEYS, STANDARDISING = range(4)
@@ -52,7 +52,7 @@ class _Pool(NamedTuple):
 class Sampler:
     def __init__(
         self,
-        corpus: Corpus,
+        corpus: TrainingData,
         settings: Settings,
         weights: NDArray[np.float64],
         prepare: Callable[[Normalised, Any], Window],

@@ -84,7 +84,7 @@ WORD_PRESETS = {"gpu": _WORDS, "cpu": _WORDS, "paper": _WORDS | _WORDS_PAPER | {
 
 @dataclass(frozen=True)
 class Settings:
-    # The task
+    # The assignment
     method: str = "coco"
     target: str = "label"
     class_map: str | None = None

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from coco.evaluation import metrics
-from coco.scoring.reading import log_softmax, machine_margin
+from coco.reading.texts import log_softmax, machine_margin
 
 
 def balanced_loss(logits: NDArray[Any], labels: NDArray[Any]) -> float:

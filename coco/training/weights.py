@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from coco.text import ngrams
-from coco.training.data import Corpus
+from coco.training.data import TrainingData
 from coco.training.settings import Settings
 
 FOLDS = 3
@@ -18,7 +18,7 @@ MINING_BITS, MINING_CHARACTERS = 20, 700
 MINING_SLOPE = 4.0
 
 
-def text_weights(corpus: Corpus, settings: Settings, workshop: Path) -> NDArray[np.float64]:
+def text_weights(corpus: TrainingData, settings: Settings, workshop: Path) -> NDArray[np.float64]:
     """Each training text's chance of being drawn. What is slow to find is kept in `workshop`, for a resumed run.
 
     Classes are equally likely. With `detect_first`, human is as likely as all others together, and those count by the
@@ -49,7 +49,7 @@ def text_weights(corpus: Corpus, settings: Settings, workshop: Path) -> NDArray[
     return (1 - settings.mine) * even + settings.mine * by_class(even * np.load(kept))
 
 
-def _misleading(corpus: Corpus, weights: NDArray[Any], seed: int) -> NDArray[np.float64]:
+def _misleading(corpus: TrainingData, weights: NDArray[Any], seed: int) -> NDArray[np.float64]:
     """The chance that a quick model gives each text's wrong side, human or machine, without having seen its source.
 
     A model that has seen a source knows its topics, and makes its texts look easier than a stranger's will be.

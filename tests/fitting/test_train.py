@@ -6,6 +6,7 @@ import shlex
 import signal
 import socket
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -58,13 +59,17 @@ def test_a_trained_model_tells_the_classes_apart(shell, place, epochs):
 def test_training_reaches_the_encoder_and_the_graph_network(place, epochs, small_encoder):
     import torch
 
-    from coco.methods.coco import Coco, Shape
-    from coco.methods.protocol import Runtime
+    from coco.methods.encoders import VARIANTS
+    from coco.network.assembly import assemble
+    from coco.reading.shapes import Shape
     from coco.training.settings import Settings
 
-    shape = Shape.of_settings(Settings(encoder=str(small_encoder)).with_preset(True), ["human", "machine"])
+    shape = Shape.of_settings(Settings(encoder=str(small_encoder)).with_preset(True), 2)
     torch.manual_seed(0)
-    first, last = Coco(shape, ["human", "machine"], Runtime()).network.trained_state(), weights(place / "model")
+    first, last = (
+        assemble(shape, VARIANTS["coco"], ["human", "machine"]).network.trained_state(),
+        weights(place / "model"),
+    )
     moved = {name: np.abs(last[name] - weight.numpy()).max() for name, weight in first.items() if "." in name}
     assert any("lora_B" in name for name in moved) and any("lstm" in name for name in moved)
     assert all(0 < distance < 0.5 for distance in moved.values()), moved
@@ -114,11 +119,24 @@ def test_an_interrupted_run_ends_at_the_same_weights(shell, place, options, epoc
 
 def test_the_bundled_model_adapts_to_new_texts(shell, place):
     short = "--epochs 1 --epoch-size 16 --bank-size 8 --max-tokens 32"
-    shell(f"coco-train --from default train.jsonl --valid valid.jsonl {short} -o adapted", cwd=place)
+    shell(f"coco-train --from default train.jsonl --valid valid.jsonl {short} --inner chain -o adapted", cwd=place)
     old, new = weights(ROOT / "coco/bundled/default"), weights(place / "adapted")
-    assert 0 < max(np.abs(new[name] - weight).max() for name, weight in old.items()) < 0.01
+    assert 0 < max(np.abs(new[name][..., : weight.shape[-1]] - weight).max() for name, weight in old.items()) < 0.01
     described = json.loads((place / "adapted/coco.json").read_text())
     assert (described["classes"], described["calibration"]) == (["human", "machine"], None)
+    assert described["saved"]["graph"] == {"ner": "rules", "inner": "chain"}
+
+
+def test_scoring_leaves_the_callers_thread_count(place, epochs):
+    import torch
+
+    before = torch.get_num_threads()
+    torch.set_num_threads(3)
+    coco.load(place / "model", precision="bf16").predict(["The road was wet."])
+    with ThreadPoolExecutor() as pool:
+        counts = [torch.get_num_threads(), pool.submit(torch.get_num_threads).result()]
+    torch.set_num_threads(before)
+    assert counts == [3, 3]
 
 
 @pytest.mark.parametrize(

@@ -12,11 +12,11 @@ import torch
 import coco
 from coco.errors import UsageError
 from coco.methods import METHODS, classifiers
-from coco.methods.protocol import Runtime
-from coco.network.runtime import run_batched
+from coco.network.processor import run_batched
+from coco.reading.protocol import Placement
+from coco.reading.texts import Preparer
 from coco.scoring.explanation import Explainer
-from coco.scoring.folder import RECOGNISER, ModelFolder, carried, within
-from coco.scoring.reading import Preparer
+from coco.store.folder import RECOGNISER, ModelFolder, carried, within
 from coco.text.normalise import normalise
 from coco.text.vocabulary import Vocabulary
 from coco.training.word_vectors import read_vectors
@@ -168,8 +168,8 @@ def test_a_recogniser_from_a_folder_travels_with_the_model(models, tmp_path):
 def test_sentences_that_share_an_entity_are_joined(models):
     model = coco.load(models / "coco-sentence-nodes")
     batch = model.method.collate([model.prepare(normalise("We met Alice. It rained. Then Alice left for Paris."))])
-    assert batch.adjacency[0].sum(dim=0).tolist() == [[0, 0, 1], [0, 0, 0], [1, 0, 0]]
-    assert batch.node_tokens[0].sum(dim=0).tolist() == [0, *[1] * (batch.tokens.shape[1] - 2), 0]
+    assert batch.adjacency[0].sum(axis=0).tolist() == [[0, 0, 1], [0, 0, 0], [1, 0, 0]]
+    assert batch.node_tokens[0].sum(axis=0).tolist() == [0, *[1] * (batch.tokens.shape[1] - 2), 0]
 
 
 def test_the_likelihood_features_are_those_of_their_papers(models, parts):
@@ -196,11 +196,11 @@ def test_the_likelihood_features_are_those_of_their_papers(models, parts):
 
 
 def test_detectgpt_rewords_a_little_and_finds_its_own_models_text():
-    from coco.hub import Pinned
     from coco.methods.likelihood import T5, DetectGpt
+    from coco.store.hub import Pinned
 
-    llms = [vars(Pinned.of_name(name)) for name in ("gpt2", T5)]
-    method = DetectGpt({"llms": llms, "window_tokens": 128, "perturbations": 4}, {}, Runtime())
+    llms = [Pinned.of_name(name) for name in ("gpt2", T5)]
+    method = DetectGpt(classifiers.LOGISTIC, {"llms": llms, "window_tokens": 128, "perturbations": 4}, {}, Placement())
     opening = torch.tensor([method.tokenise("The city council").ids.tolist()])
     written = method._scorer.model.generate(opening, max_new_tokens=40, do_sample=False, no_repeat_ngram_size=2)
     text = " ".join(method._scorer.tokeniser.pretrained.decode(written[0]).split())
@@ -265,7 +265,7 @@ def test_training_starts_from_the_given_vectors(shell, models, tmp_path):
     options = f"--method embedding --vectors {tmp_path}/glove.txt --epochs 1 --learning-rate 1e-9"
     shell(f"coco-train train.jsonl {options} -o {tmp_path}/model", cwd=models)
     method = coco.load(tmp_path / "model").method
-    the, road = method._table.weight[method.tokenise("the road").ids.tolist()].tolist()
+    the, road = method.network.encoder.text.weight[method.tokenise("the road").ids.tolist()].tolist()
     assert road == pytest.approx([0, 2 * the[0], 0], abs=1e-5) and the[0] > 0.01
 
 

@@ -8,7 +8,7 @@ import transformers as hf
 
 import coco
 from coco.errors import UsageError
-from coco.scoring.hub_folder import human_label
+from coco.store.ready_made import human_label
 
 TEXT = "**The** road\n\nwas “old”,  and Alice wrote to Paris."
 

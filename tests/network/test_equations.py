@@ -12,7 +12,7 @@ from pytest import approx
 from coco.network.batch import Batch
 from coco.network.coherence import AttentionLSTM, Coherence, RelationGCN, SentencePooling, mean_of_members
 from coco.network.contrast import MemoryBank, MomentumEncoder, improved_contrastive_loss, supervised_contrastive_loss
-from coco.network.detector import Detector
+from coco.network.detector import Detector, Heads
 from coco.training.objective import NAMING_WEIGHT, ImprovedContrast, classification_loss
 from coco.training.settings import Settings
 
@@ -127,7 +127,9 @@ def test_equation_7_alpha_mixes_the_two_losses():
     detector, sampler = Detector(encoder, [0, 1]), SimpleNamespace(text_count=2)
     objective = ImprovedContrast(detector, sampler, None, Settings(bank_size=2), Accelerator(cpu=True))
     objective.bank.push(torch.eye(2), torch.tensor([0, 1]))
-    loss = objective.loss(torch.tensor([[0.25, 0.75]]).log(), torch.tensor([[1.0, 0]]), torch.tensor([0]))
+    loss = objective.loss(
+        Heads(torch.tensor([[0.25, 0.75]]).log(), torch.tensor([[1.0, 0]])), [SimpleNamespace(label=0)]
+    )
     assert loss.item() == approx(0.6 * math.log(1 + math.exp(-5)) + 0.4 * math.log(4))
 
 

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from scipy.stats import binom
 
 import coco
+from coco.fitting.scales import fit_shifts
 from coco.scoring import jobs
-from coco.scoring.attribution import fit_shifts
 from coco.scoring.calibration import Calibration, allowed_above, texts_needed
 from coco.scoring.passages import likeliest_sides
 from coco.text.normalise import normalise
@@ -129,8 +129,28 @@ def test_an_empty_text_gets_an_error_and_loses_its_old_verdict(shell, place):
     bad, good = shell("coco-predict -m who", records, cwd=place, status=1).records
     assert "empty" in bad["coco_error"]["message"] and "prediction" not in bad
     assert good["prediction"]["warnings"] == ["short"]
-    with pytest.raises(coco.RecordError, match="text 1"):
-        coco.load(place / "who").predict(["Fine.", ""])
+
+
+@pytest.mark.parametrize(("bad", "cause"), [("", "empty"), (None, "NoneType"), (b"Bytes.", "bytes")])
+def test_a_bad_text_raises_or_on_request_has_an_error_in_its_place(place, bad, cause):
+    model = coco.load(place / "who")
+    for call in (model.predict, model.attribute):
+        with pytest.raises(coco.RecordError, match=f"text 1.*{cause}"):
+            call(["Fine.", bad])
+        first, error, last = call(["Fine.", bad, "Fine."], return_errors=True)
+        assert isinstance(error, coco.RecordError) and [first] == [last] == call(["Fine."])
+
+
+def test_an_unknown_precision_is_named(place):
+    with pytest.raises(coco.UsageError, match=r"float32.*fp32"):
+        coco.load(place / "who", precision="float32")
+
+
+def test_resuming_a_finished_run_with_new_calibration_texts_calibrates(shell, place):
+    command = "coco-train train.jsonl --method ngrams -o later --resume"
+    shell(f"{command} && {command} --overwrite --calibration humans.jsonl", cwd=place)
+    assert coco.load(place / "later").folder.calibration["fpr"] == 0.01
+    assert "already complete" in shell(f"{command} --calibration humans.jsonl", cwd=place).stderr
 
 
 def test_attribution_names_known_writers_and_not_strangers(shell, place):
@@ -160,18 +180,18 @@ def test_the_forest_learns_and_is_blended_by_value(shell, place):
 def test_stored_trees_vote_as_scikit_learns_do(make_texts):
     from sklearn.ensemble import RandomForestClassifier
 
-    from coco.methods.classifiers import as_arrays
-    from coco.methods.protocol import Runtime
-    from coco.methods.style import Forest
-    from coco.scoring.reading import Preparer
+    from coco.methods.classifiers import FOREST, as_arrays
+    from coco.methods.style import Style
+    from coco.reading.protocol import Placement
+    from coco.reading.texts import Preparer
     from coco.stats.style import style_features
     from coco.text.normalise import normalise
 
     records = make_texts(90, 3, WRITERS)
     rows = [list(style_features(record["text"]).values()) for record in records]
     original = RandomForestClassifier(7, random_state=0).fit(rows[:60], [each["generator"] for each in records[:60]])
-    forest = Forest(
-        {"features": list(style_features(""))}, as_arrays([t.tree_ for t in original.estimators_]), Runtime()
+    forest = Style(
+        FOREST, {"features": list(style_features(""))}, as_arrays([t.tree_ for t in original.estimators_]), Placement()
     )
     outputs = forest.logits(Preparer(forest)(normalise(record["text"])) for record in records[60:])
     assert outputs.vectors**2 == pytest.approx(original.predict_proba(rows[60:]), abs=1e-3)

@@ -3,18 +3,23 @@
 import hashlib
 import json
 import shutil
-from dataclasses import dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
 
 from coco.errors import UsageError
-from coco.graph.settings import HUB_PREFIX, RULES
+from coco.labels import HUB_PREFIX, HUMAN, MACHINE, RULES
+from coco.store.hub import Pinned
+from coco.store.ready_made import ready_made_classifier
 from coco.text import normalise
 
 FORMAT_VERSION = 1
 DESCRIPTION, WEIGHTS, ENCODER, BLEND = "coco.json", "weights.safetensors", "encoder", "blend"
 RECOGNISER, SEEN = f"{ENCODER}/recogniser", "seen.npy"
 _PARTS = (DESCRIPTION, WEIGHTS, ENCODER, BLEND, SEEN)
+# What each format's id is a hash of. Stored results name their model by it, so a released list never changes.
+_RESULTS_1 = ("method", "classes", "saved", "normalising", "blend_share", "scaling", "calibration", "uncertain_when")
+_IDENTIFYING = {1: ("format", *_RESULTS_1, "attribution")}
 BUNDLED = ("default", "fast")
 # In place of a version of normalising: the model reads texts without any.
 AS_IT_CAME = 0
@@ -34,14 +39,16 @@ class ModelFolder:
     calibration: dict[str, Any] | None = None
     uncertain_when: list[str] = field(default_factory=list)  # warnings
     attribution: dict[str, Any] | None = None
+    format: int = FORMAT_VERSION
 
     @classmethod
     def open(cls, model: str | Path, human_class: str | None = None) -> "ModelFolder":
         """`default` and `fast` are always the bundled models; a folder of that name is `./default`."""
         if isinstance(model, str) and model.startswith(HUB_PREFIX):
-            from coco.scoring.hub_folder import HubFolder
-
-            return HubFolder.of_name(model.removeprefix(HUB_PREFIX), human_class)
+            pinned, human = ready_made_classifier(model.removeprefix(HUB_PREFIX), human_class)
+            saved = {"classifier": asdict(pinned), "human_label": human}
+            name = Path(model.removeprefix(HUB_PREFIX)).name
+            return HubFolder(Path(pinned.name), name, "hf", [HUMAN, MACHINE], saved, {}, AS_IT_CAME, format=1)
         if human_class is not None:
             raise UsageError(f"--human-class is for a classifier from the hub, as in -m {HUB_PREFIX}NAME.")
         path = Path(__file__).parents[1] / "bundled" / model if model in BUNDLED else Path(model).absolute()
@@ -52,7 +59,7 @@ class ModelFolder:
             )
         try:
             content = json.loads((path / DESCRIPTION).read_bytes())
-            if content.pop("format") > FORMAT_VERSION or content["normalising"] > normalise.VERSION:
+            if content["format"] > FORMAT_VERSION or content["normalising"] > normalise.VERSION:
                 raise UsageError(f"{model} was made by a later version of coco. Upgrade coco-detect.")
             return cls(path=path, **content)
         except (ValueError, KeyError, TypeError, AttributeError) as error:
@@ -62,11 +69,12 @@ class ModelFolder:
         return normalise.normalise(text, self.normalising or 1)
 
     def write(self) -> None:
-        (self.path / DESCRIPTION).write_text(json.dumps(self._content(), indent=1) + "\n", encoding="utf-8")
+        content = {each.name: getattr(self, each.name) for each in fields(self) if each.name != "path"}
+        (self.path / DESCRIPTION).write_text(json.dumps(content, indent=1) + "\n", encoding="utf-8")
 
     def identity(self) -> str:
         """The name, and a hash of the weights and of every setting that bears on a result."""
-        bearing = {name: value for name, value in self._content().items() if name not in ("name", "training")}
+        bearing = {name: getattr(self, name) for name in _IDENTIFYING[self.format]}
         digest = hashlib.sha256(json.dumps(bearing, sort_keys=True).encode())
         for file in self._weight_files():
             with file.open("rb") as weights:
@@ -85,9 +93,19 @@ class ModelFolder:
     def _weight_files(self) -> list[Path]:
         return sorted(self.path.rglob("*.safetensors"))
 
-    def _content(self) -> dict[str, Any]:
-        described = {each.name: getattr(self, each.name) for each in fields(self) if each.name != "path"}
-        return {"format": FORMAT_VERSION, **described}
+
+class HubFolder(ModelFolder):
+    """`-m hf:NAME`: a model folder in all but its files."""
+
+    def _weight_files(self) -> list[Path]:
+        """On the hub, the revision stands for them."""
+        return [] if self.saved["classifier"]["revision"] else super()._weight_files()
+
+    def copy_to(self, target: Path) -> ModelFolder:
+        target.mkdir(parents=True)
+        pinned = Pinned(**self.saved["classifier"]).carried(target, ENCODER)
+        replace(self, path=target, saved=self.saved | {"classifier": asdict(pinned)}).write()
+        return ModelFolder.open(target)
 
 
 def carried(tool: str, model_folder: Path, place: str) -> str:

@@ -7,10 +7,11 @@ from typing import TypeVar
 import numpy as np
 import torch
 
-from coco.methods.protocol import Outputs, Runtime
-from coco.network.batch import Collator
+from coco.network.batch import Batch
 from coco.network.detector import Network
 from coco.network.hardware import choose_device, choose_precision
+from coco.reading.batches import Collator
+from coco.reading.protocol import Outputs, Placement
 from coco.text.windows import Window
 
 T = TypeVar("T")
@@ -39,25 +40,30 @@ def run_batched(
 ) -> Outputs:
     order, parts = [], []
     for indices in batches_by_length(windows, tokens):
-        logits, vectors, _ = network(collate([windows[index] for index in indices]).to(device))
+        logits, vectors, _ = network(Batch.of(collate([windows[index] for index in indices]), device))
         parts.append(Outputs(logits.cpu().double().numpy(), network.standardised(vectors).cpu().numpy()))
         order += indices
     return Outputs(*(rows[np.argsort(order)] for rows in joined(parts)))
 
 
+def _use_one_thread() -> None:
+    torch.get_num_threads()  # A thread takes the process's count at its first use of torch, so that must come first.
+    torch.set_num_threads(1)
+
+
 class Processor:
     """The device of one worker, its arithmetic and its threads."""
 
-    def __init__(self, runtime: Runtime) -> None:
-        self.device = choose_device(runtime.device, runtime.worker.index)
-        self.precision = choose_precision(runtime.precision, self.device)
-        threads = runtime.worker.threads if self.device.type == "cpu" else 1
-        self._pool = ThreadPoolExecutor(threads, initializer=torch.set_num_threads, initargs=(1,))
+    def __init__(self, placement: Placement) -> None:
+        self.device = choose_device(placement.device, placement.worker.index)
+        self.precision = choose_precision(placement.precision, self.device)
+        threads = placement.worker.threads if self.device.type == "cpu" else 1
+        self._pool = ThreadPoolExecutor(threads, initializer=_use_one_thread)
 
     def each(self, work: Callable[[T], R], items: Iterable[T]) -> list[R]:
         """A window is work enough for one core. Alone it needs no padding and gives the same result, bit for bit,
         whatever else is scored. The calling thread meanwhile parses the next texts, if `items` is lazy."""
-        running = []
+        running, callers_threads = [], torch.get_num_threads()
         try:
             for item in items:
                 running.append(self._pool.submit(work, item))
@@ -65,6 +71,7 @@ class Processor:
         finally:
             for each in running:
                 each.cancel()
+            torch.set_num_threads(callers_threads)  # the pool's threads also set the count for the whole process
 
     def run(self, network: Network, collate: Collator, windows: Iterable[Window]) -> Outputs:
         def run(some: Sequence[Window]) -> Outputs:

@@ -11,12 +11,12 @@ from tqdm import tqdm
 
 from coco.errors import UsageError
 from coco.evaluation.splits import fingerprint
-from coco.methods.protocol import Runtime
+from coco.fitting.seen import seen_by, unseen
+from coco.reading.protocol import Placement
 from coco.scoring.calibration import BANDS, DEFAULT_FPR, Calibration, band_of, lowest_rate, texts_needed
-from coco.scoring.folder import Destination, ModelFolder
-from coco.scoring.model import OUT_OF_SCOPE, TEXTS_AT_ONCE, Model, Scored, warnings_of
-from coco.scoring.seen import seen_by, unseen
-from coco.scoring.verdicts import Rule
+from coco.scoring.scorer import OUT_OF_SCOPE, TEXTS_AT_ONCE, Scored, Scorer, warnings_of
+from coco.scoring.verdicts import Judge
+from coco.store.folder import Destination, ModelFolder
 from coco.text.checks import count_words
 from coco.text.normalise import Normalised
 from coco.text.sentences import split_sentences
@@ -60,7 +60,7 @@ def fill_bands(texts: Sequence[Normalised], full: int) -> list[tuple[int, Normal
     return filled
 
 
-def score_all(model: Model, texts: Sequence[Normalised], what: str, progress: bool) -> Iterator[Scored | None]:
+def score_all(model: Scorer, texts: Sequence[Normalised], what: str, progress: bool) -> Iterator[Scored | None]:
     with tqdm(total=len(texts), desc=what, unit=" texts", disable=not progress, leave=False) as bar:
         for start in range(0, len(texts), TEXTS_AT_ONCE):
             for scored in model.score(texts[start : start + TEXTS_AT_ONCE]):
@@ -78,11 +78,11 @@ class Sample:
         rare = [name for name in OUT_OF_SCOPE if 2 * sum(name in own for own in warnings) <= len(distinct)]
         self.uncertain_when = [name for name in OUT_OF_SCOPE if name in rare or name in uncertain_when]
         self.texts = [text for text, own in zip(distinct, warnings, strict=True) if not {*own} & {*self.uncertain_when}]
-        self.left_out = len(texts) - len(self.texts)
-        count, needed = len(self.texts), max(FEWEST_TEXTS, texts_needed(fpr) if fpr else 0)
+        left_out, count = len(texts) - len(self.texts), len(self.texts)
+        needed = max(FEWEST_TEXTS, texts_needed(fpr) if fpr else 0)
         if count < needed:
             promise = f", which can promise {lowest_rate(count):g}" if count >= FEWEST_TEXTS else ""
-            unusable = f" {self.left_out:,} were duplicates, short, not English or not prose." if self.left_out else ""
+            unusable = f" {left_out:,} were duplicates, short, not English or not prose." if left_out else ""
             raise UsageError(
                 f"{f'--fpr {fpr:g}' if fpr else 'calibration'} takes {needed:,} human texts, "
                 f"and there are {count:,}{promise}.{unusable}"
@@ -90,18 +90,19 @@ class Sample:
         self.asked = fpr
 
 
-def calibrate(model: Model, sample: Sample, headroom: float, progress: bool) -> Calibration:
+def calibrate(model: Scorer, sample: Sample, headroom: float, progress: bool) -> Calibration:
     texts = [text for _, text in fill_bands(sample.texts, FULL_BAND)]
     bands: list[list[float]] = [[] for _ in BANDS]
     own: list[list[float]] = [[] for _ in BANDS]  # without the crops
     for index, scored in enumerate(score_all(model, texts, "calibrating", progress)):
         if scored:
-            band, score = band_of(scored.words), model.machine_score(scored.reading, scored.words)
+            band, score = band_of(scored.words), scored.score
             bands[band].append(score)
             if index < len(sample.texts):
                 own[band].append(score)
     fpr = sample.asked or max(DEFAULT_FPR, lowest_rate(len(sample.texts)))
-    # A band with too few texts joins the one below it, whose crops of those same texts they replace.
+    # Where long texts are too few for a threshold of their own, the top band starts at a shorter length. It holds whole
+    # texts only: with its crops too, one text would count twice.
     top = len(BANDS) - 1
     while top and min(sum(map(len, own[top:])), *map(len, bands[:top])) < texts_needed(fpr):
         top -= 1
@@ -123,17 +124,17 @@ def recalibrate(
     *,
     fpr: float | None,
     overwrite: bool,
-    runtime: Runtime,
+    placement: Placement,
     progress: bool,
 ) -> dict[str, Any]:
     """Write a copy of `original` that is calibrated on the texts, and return what it can promise."""
     destination = Destination(output)
-    Rule(original)  # refuses a model without a human class
+    Judge(original)  # refuses a model without a human class
     destination.check(overwrite)
-    texts = read_texts()
+    texts = [original.normalise(text.original) for text in read_texts()]
     sample = Sample(unseen(texts, seen_by(original.path)), original.uncertain_when, fpr)
     # These are the user's own genres, so no room is left for unseen ones.
-    calibration = calibrate(Model(original, runtime), sample, 1.0, progress)
+    calibration = calibrate(Scorer(original, placement), sample, 1.0, progress)
     folder = original.copy_to(destination.draft())
     folder.calibration, folder.uncertain_when = asdict(calibration), sample.uncertain_when
     destination.publish(folder, overwrite)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from coco.graph.parser import Parser
-from coco.methods.protocol import Cutting, Outputs
+from coco.reading.protocol import Outputs, TextNeeds
 from coco.text.normalise import Normalised
 from coco.text.sentences import split_sentences
 from coco.text.windows import Window
@@ -17,9 +17,9 @@ from coco.text.windows import Window
 class Preparer:
     """Makes the window that covers a whole text."""
 
-    def __init__(self, cutting: Cutting) -> None:
-        self._tokenise = cutting.tokenise
-        self._parser = Parser(cutting.graph) if cutting.graph else None
+    def __init__(self, needs: TextNeeds) -> None:
+        self._tokenise = needs.tokenise
+        self._parser = Parser(needs.graph) if needs.graph else None
 
     def __call__(self, normalised: Normalised, stored_graph: Any = None) -> Window:
         text = normalised.text

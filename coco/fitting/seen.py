@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from coco.errors import UsageError
 from coco.evaluation.splits import fingerprint
-from coco.scoring.folder import SEEN, damaged
+from coco.store.folder import SEEN, damaged
 from coco.text.normalise import Normalised
 
 Hashes = NDArray[np.uint64]

@@ -1,21 +1,18 @@
-"""What every method offers, and what it is given."""
+"""What a loaded method offers. It only scores: fitting is the business of `training` and `fitting`."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self, runtime_checkable
+from typing import Any, NamedTuple, Protocol
 
 from numpy.typing import NDArray
 
-from coco.graph.parser import GraphSettings
+from coco.errors import UsageError
+from coco.graph.settings import GraphSettings
 from coco.stream.job import Worker
 from coco.text.windows import Tokens, Window
 
-if TYPE_CHECKING:
-    from coco.training.data import Corpus
-    from coco.training.settings import Settings
-
 GRADIENTS, EXACT = "integrated-gradients", "exact"
+PRECISIONS = ("auto", "fp32", "bf16", "fp16", "int8")
 
 
 class Outputs(NamedTuple):
@@ -29,27 +26,19 @@ class Contributions(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Runtime:
-    """Where a method scores."""
+class Placement:
+    """Where a method scores, and in what arithmetic."""
 
     device: str = "auto"
     precision: str = "auto"
     worker: Worker = field(default_factory=Worker)
 
-
-@dataclass
-class Task:
-    """What a method is asked to learn."""
-
-    corpus: "Corpus"
-    settings: "Settings"  # `fit` puts here what it really used, for the model folder
-    checkpoint: Path  # a folder for the state of an unfinished run
-    resume: bool
-    report: Callable[[dict[str, Any]], None]  # takes the figures of each epoch
-    progress: bool
+    def __post_init__(self) -> None:
+        if self.precision not in PRECISIONS:
+            raise UsageError(f"{self.precision!r} is not a precision. Use {', '.join(PRECISIONS)}.")
 
 
-class Cutting(Protocol):
+class TextNeeds(Protocol):
     """How a method wants a text prepared."""
 
     @property
@@ -63,22 +52,12 @@ class Cutting(Protocol):
     def tokenise(self, text: str) -> Tokens: ...
 
 
-class Method(Cutting, Protocol):
-    @classmethod
-    def fit(cls, task: Task) -> Self: ...
-
-    def save(self, folder: Path) -> dict[str, Any]:
-        """Write the weights into `folder`, and return what `load` needs in `coco.json`."""
-
-    @classmethod
-    def load(cls, folder: Path, saved: dict[str, Any], classes: Sequence[str], runtime: Runtime) -> Self: ...
-
+class Method(TextNeeds, Protocol):
     def logits(self, windows: Iterable[Window]) -> Outputs:
         """At least one window comes, and none is empty."""
 
 
-@runtime_checkable
-class Explaining(Protocol):
+class Explaining(Method, Protocol):
     """A method that can tell what each token adds."""
 
     explains: str  # GRADIENTS or EXACT

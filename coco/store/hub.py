@@ -29,17 +29,14 @@ class Pinned:
         """A folder travels with the model that needs it, since its path means nothing elsewhere."""
         if self.revision:
             return self
-        self._copy(model_folder / place)
-        return replace(self, name=place)
-
-    def _copy(self, target: Path) -> None:
-        target.mkdir(parents=True)
+        (target := model_folder / place).mkdir(parents=True)
         files = [file for file in Path(self.name).iterdir() if file.is_file()]
         if not any(file.suffix == ".safetensors" for file in files):
             raise UsageError(f"{self.name} has no weights in safetensors. Save it again with save_pretrained.")
         for file in files:
             if file.suffix in (".safetensors", ".json", ".txt", ".model"):
                 shutil.copyfile(file, target / file.name)
+        return replace(self, name=place)
 
 
 def untrained_classifier(name: str) -> UsageError:

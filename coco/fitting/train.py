@@ -6,24 +6,23 @@ import shutil
 from collections.abc import Callable
 from dataclasses import asdict, replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 
 from coco import __version__
 from coco.errors import UsageError
-from coco.graph.settings import HUB_PREFIX
-from coco.labels import HUMAN, MACHINE
-from coco.methods import METHODS, method_class
-from coco.methods.protocol import Runtime, Task
-from coco.scoring import blend
-from coco.scoring.attribution import Attribution, fit_sharpness
-from coco.scoring.calibrating import Sample, calibrate, fill_bands, score_all
-from coco.scoring.folder import BLEND, DESCRIPTION, SEEN, Destination, ModelFolder
-from coco.scoring.model import Model, load_method
-from coco.scoring.scaling import FEWEST_OF_A_CLASS, fit_scaling
-from coco.scoring.seen import hashes_of, save_seen, seen_by, unseen
-from coco.training.data import Corpus
+from coco.fitting.calibrating import Sample, calibrate, fill_bands, score_all
+from coco.fitting.scales import FEWEST_OF_A_CLASS, fit_attribution, fit_scaling, fit_sharpness
+from coco.fitting.seen import hashes_of, save_seen, seen_by, unseen
+from coco.labels import HUB_PREFIX, HUMAN, MACHINE
+from coco.methods import METHODS, family_of
+from coco.reading.protocol import Placement
+from coco.scoring.scorer import Scorer, blend
+from coco.store.folder import AS_IT_CAME, BLEND, DESCRIPTION, SEEN, Destination, ModelFolder
+from coco.training.assignment import Assignment
+from coco.training.data import TrainingData
 from coco.training.settings import Settings
 from coco.training.validation import validation_figures
 
@@ -45,7 +44,7 @@ def check_start(settings: Settings, destination: Destination, resume: bool, over
         )
     if not os.access(next(folder for folder in destination.path.parents if folder.exists()), os.W_OK):
         raise UsageError(f"cannot write to {destination.path.parent}. Choose another -o.")
-    unread = {name for entry in METHODS.values() for name in entry.options} - {*METHODS[settings.method].options}
+    unread = {name for listing in METHODS.values() for name in listing.options} - {*METHODS[settings.method].options}
     idle = [name for name in sorted(unread) if getattr(settings, name) != getattr(Settings, name)]
     if "start_from" in idle:
         raise UsageError(f"--from adapts models with an encoder. For --method {settings.method}, use --blend.")
@@ -54,7 +53,7 @@ def check_start(settings: Settings, destination: Destination, resume: bool, over
 
 
 def train(
-    corpus: Corpus,
+    corpus: TrainingData,
     settings: Settings,
     destination: Destination,
     *,
@@ -64,35 +63,39 @@ def train(
     progress: bool,
 ) -> None:
     asked = {"data": corpus.digest(), "options": _portable(settings, changed_only=True)}
+    if corpus.calibration:
+        asked["calibration"] = f"{int(hashes_of(corpus.calibration).sum()):x}"
     published = (destination.path / DESCRIPTION).exists() and not destination.workshop.exists()
-    if resume and published and asked.items() <= ModelFolder.open(destination.path).training.items():
+    done = ModelFolder.open(destination.path).training if resume and published else {}
+    if asked.items() <= done.items():
         log.info("%s is already complete.", destination.path)
         return
     destination.check(overwrite)
     origin = ModelFolder.open(settings.start_from) if settings.start_from else None
-    partner = _partner(settings, origin, corpus)
+    partner = _partner(settings, origin, corpus.classes)
     uncertain_when = origin.uncertain_when if origin else []
     calibrating = corpus.calibration or settings.calibration_share or settings.fpr
     learnt_from = hashes_of(example.text for example in (*corpus.train, *corpus.valid))
     seen = np.concatenate([learnt_from, *(seen_by(each.path) for each in (origin, partner) if each)])
     sample = Sample(unseen(corpus.calibration, seen), uncertain_when, settings.fpr) if calibrating else None
 
-    task = Task(corpus, settings, destination.workshop, resume, report, progress)
-    method = method_class(settings.method).fit(task)
-    if int(os.environ.get("RANK", 0)):
-        return
-    draft = destination.draft()
-    draft.mkdir()
+    assignment = Assignment(corpus, settings, destination.workshop, resume, report, progress)
+    with TemporaryDirectory() as weights:  # so that a refused run, and every process but the first, leaves nothing
+        saved = family_of(settings.method).fit(assignment, Path(weights))
+        if int(os.environ.get("RANK", 0)):
+            return
+        (draft := destination.draft()).mkdir()
+        for part in Path(weights).iterdir():
+            shutil.move(part, draft)
     save_seen(draft, seen)
     counts = {"train_texts": len(corpus.train), "valid_texts": len(corpus.valid), "coco": __version__}
-    training = _portable(task.settings, changed_only=False) | counts | asked
-    folder = ModelFolder(draft, destination.path.name, settings.method, corpus.classes, method.save(draft), training)
+    training = _portable(assignment.settings, changed_only=False) | counts | asked
+    folder = ModelFolder(draft, destination.path.name, settings.method, corpus.classes, saved, training)
     folder.uncertain_when = uncertain_when
-    del method
 
-    figures = _fit_on_valid(folder, partner, task)
+    figures = _fit_on_valid(folder, partner, assignment)
     if sample:
-        folder.calibration = asdict(calibrate(Model(folder, Runtime()), sample, settings.headroom, progress))
+        folder.calibration = asdict(calibrate(Scorer(folder, Placement()), sample, settings.headroom, progress))
         folder.uncertain_when = sample.uncertain_when
     if not METHODS[settings.method].in_loop:
         report({"epoch": 1, **figures})
@@ -113,41 +116,50 @@ def _portable(settings: Settings, changed_only: bool) -> dict[str, Any]:
     return kept
 
 
-def _partner(settings: Settings, origin: ModelFolder | None, corpus: Corpus) -> ModelFolder | None:
+def _partner(settings: Settings, origin: ModelFolder | None, classes: list[str]) -> ModelFolder | None:
+    def fits(partner: ModelFolder) -> bool:
+        return partner.classes == classes or (classes == [HUMAN, MACHINE] and partner.classes[0] == HUMAN)
+
     if settings.blend:
         partner = ModelFolder.open(settings.blend)
-        blend.check_partner(partner, corpus.classes)
+        if not fits(partner):
+            raise UsageError(
+                f"--blend needs a model of the same classes; {partner.name} has {', '.join(partner.classes)}."
+            )
+        if partner.normalising == AS_IT_CAME:
+            raise UsageError(f"--blend needs a model that coco-train made, and {partner.name} is ready-made.")
+        if partner.blend_share:
+            raise UsageError(f"--blend needs a model that is not a blend itself, and {partner.name} is one.")
         return partner
-    if origin and origin.blend_share and blend.fits(inherited := ModelFolder.open(origin.path / BLEND), corpus.classes):
+    if origin and origin.blend_share and fits(inherited := ModelFolder.open(origin.path / BLEND)):
         return inherited
     if settings.blend_share:
         raise UsageError("--blend-share needs a model to blend with: add --blend.")
     return None
 
 
-def _fit_on_valid(folder: ModelFolder, partner: ModelFolder | None, task: Task) -> dict[str, Any]:
+def _fit_on_valid(folder: ModelFolder, partner: ModelFolder | None, assignment: Assignment) -> dict[str, Any]:
     """Scores `valid` with the model as saved, so that what is fitted suits what users will run."""
-    corpus, settings = task.corpus, task.settings
+    corpus, settings = assignment.corpus, assignment.settings
     examples = corpus.valid_sample(FITTING_TEXTS)
-    model = Model(folder, Runtime())
-    # Only detection is scaled by length, so only it needs crops. Too few for a line of their own would share that of
-    # the whole texts, and drag it away from them.
+    model = Scorer(folder, Placement())
+    # Scores are scaled for each band of length, and crops of the texts fill the short bands. A small `valid` gets one
+    # scaling for all lengths and no crops, since they would bend it away from the whole texts.
     by_length = corpus.has_human and len(examples) // 2 >= 2 * FEWEST_OF_A_CLASS
     items = fill_bands([example.text for example in examples], len(examples) // 2 if by_length else 0)
-    scores = score_all(model, [text for _, text in items], "fitting on valid", task.progress)
+    scores = score_all(model, [text for _, text in items], "fitting on valid", assignment.progress)
     kept = [(place, scored) for place, scored in enumerate(scores) if scored]
     labels = corpus.labels([examples[items[place][0]] for place, _ in kept])
     readings, words = [scored.reading for _, scored in kept], np.array([scored.words for _, scored in kept])
     uncropped = sum(place < len(examples) for place, _ in kept)
 
     if partner:
-        second_opinion = blend.Partner(load_method(partner, Runtime()), len(corpus.classes))
-        size = model.method.window_tokens
-        others = [second_opinion.logits(window.text for window in each.whole.split(size)) for each in readings]
+        second, size = Scorer(partner, Placement()), model.method.window_tokens
+        others = [second.second_opinion(each.whole.split(size), len(corpus.classes)) for each in readings]
 
         def mixed(share: float) -> list[Any]:
             return [
-                replace(each, window_logits=(1 - share) * each.window_logits + share * other)
+                replace(each, window_logits=blend(each.window_logits, other, share))
                 for each, other in zip(readings, others, strict=True)
             ]
 
@@ -164,7 +176,7 @@ def _fit_on_valid(folder: ModelFolder, partner: ModelFolder | None, task: Task) 
     if corpus.has_human and 0 in labels:
         folder.scaling = fit_scaling(np.array([each.margin for each in readings]), labels > 0, words)
     if corpus.classes != [HUMAN, MACHINE]:
-        folder.attribution = asdict(Attribution.fit(readings[:uncropped], labels[:uncropped], settings.detect_first))
+        folder.attribution = asdict(fit_attribution(readings[:uncropped], labels[:uncropped], settings.detect_first))
     return validation_figures(logits, labels[:uncropped], settings.detect_first)
 
 

@@ -1,0 +1,1 @@
+"""What is kept on disk: model folders, pretrained models, and the cache."""
