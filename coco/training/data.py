@@ -95,7 +95,8 @@ class TrainingData:
 
 
 def readable_text(fields: Fields, record: Record) -> Normalised:
-    text = normalise(fields.text(record))
+    """Nothing is set aside: a label covers its whole text."""
+    text = normalise(fields.text(record), whole=True)
     if not text.text:
         raise RecordError("the text is empty.")
     return text

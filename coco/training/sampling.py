@@ -35,9 +35,9 @@ class Crop(NamedTuple):
 def augmented(text: Normalised, random: np.random.Generator) -> Normalised:
     op = AUGMENTATIONS[random.integers(len(AUGMENTATIONS))]
     if op in _WHOLE_TEXT_EDITS:
-        edited = normalise(_WHOLE_TEXT_EDITS[op](text.text))
+        edited = normalise(_WHOLE_TEXT_EDITS[op](text.text), whole=True)
     else:
-        edited = normalise(perturb(text.text, op, random.uniform(0.01, 0.12), int(random.integers(2**31))))
+        edited = normalise(perturb(text.text, op, random.uniform(0.01, 0.12), int(random.integers(2**31))), whole=True)
     return edited if edited.text else text
 
 
