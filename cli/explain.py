@@ -37,16 +37,14 @@ if TYPE_CHECKING:
 @click.option(
     "--steps",
     type=click.IntRange(1, 1000),
-    default=32,
     metavar="N",
-    help="Of integrated gradients. More take longer and converge better.",
+    help="Use integrated gradients, with N steps. More converge better.  [default: 32]",
 )
 @click.option(
     "--windows",
     type=click.IntRange(min=0),
-    default=8,
     metavar="N",
-    help="Take gradients in only the N windows of a text that weigh most; 0 takes all.",
+    help="Use them, in the N windows of a text that weigh most; 0 takes all.  [default: 8]",
 )
 @into_option("explanation")
 @verdict_filter_options
@@ -59,8 +57,8 @@ def main(
     html: Path | None,
     fpr: float | None,
     threshold: float | None,
-    steps: int,
-    windows: int,
+    steps: int | None,
+    windows: int | None,
     into: str,
 ) -> None:
     """Show what each token adds to a text's score.

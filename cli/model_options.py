@@ -7,7 +7,7 @@ import click
 
 from .options import Callback, FiniteRange, Name, NameOrPath, option_group
 
-MODEL = NameOrPath("default", "fast")
+MODEL = NameOrPath("default", "fast", "cascade")
 RATE = FiniteRange(0, 1, min_open=True, max_open=True)
 
 model_option = click.option(
@@ -16,7 +16,7 @@ model_option = click.option(
     type=MODEL,
     default="default",
     metavar="MODEL",
-    help="default, fast (no download, no torch), a model folder, or hf:NAME for a classifier on the hub.",
+    help="default, fast (no download, no torch), cascade (both, for dumps), a model folder, or hf:NAME for a classifier on the hub.",
 )
 
 human_class_option = click.option(

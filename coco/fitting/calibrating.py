@@ -5,7 +5,8 @@ import random
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from statistics import median
+from typing import Any, NamedTuple
 
 from tqdm import tqdm
 
@@ -14,11 +15,12 @@ from coco.evaluation.splits import fingerprint
 from coco.fitting.seen import seen_by, unseen
 from coco.reading.protocol import Placement
 from coco.scoring.calibration import BANDS, DEFAULT_FPR, Calibration, band_of, lowest_rate, texts_needed
+from coco.scoring.passages import peak_of
 from coco.scoring.scorer import OUT_OF_SCOPE, TEXTS_AT_ONCE, Scored, Scorer, warnings_of
 from coco.scoring.verdicts import Judge
 from coco.store.folder import Destination, ModelFolder
 from coco.text.checks import count_words
-from coco.text.normalise import Normalised
+from coco.text.normalise import Normalised, normalise
 from coco.text.sentences import split_sentences
 
 # A band with fewer texts of its own is filled up to this with crops of longer ones.
@@ -85,36 +87,46 @@ class Sample:
             unusable = f" {left_out:,} were duplicates, short, not English or not prose." if left_out else ""
             raise UsageError(
                 f"{f'--fpr {fpr:g}' if fpr else 'calibration'} takes {needed:,} human texts, "
-                f"and there are {count:,}{promise}.{unusable}"
+                f"and there are {count:,}{promise}.{unusable} Gather more, ask for a higher --fpr, or use a bundled "
+                "model as it is: coco-predict --fpr goes down to 0.005 with those."
             )
         self.asked = fpr
 
 
+class _Mark(NamedTuple):
+    score: float
+    peak: float | None
+    words: int
+
+
 def calibrate(model: Scorer, sample: Sample, headroom: float, progress: bool) -> Calibration:
     texts = [text for _, text in fill_bands(sample.texts, FULL_BAND)]
-    bands: list[list[float]] = [[] for _ in BANDS]
-    own: list[list[float]] = [[] for _ in BANDS]  # without the crops
+    bands: list[list[_Mark]] = [[] for _ in BANDS]
+    own: list[list[_Mark]] = [[] for _ in BANDS]  # without the crops
     for index, scored in enumerate(score_all(model, texts, "calibrating", progress)):
         if scored:
-            band, score = band_of(scored.words), scored.score
-            bands[band].append(score)
+            mark = _Mark(scored.score, peak_of(scored.passages) if scored.passages else None, scored.words)
+            bands[band_of(mark.words)].append(mark)
             if index < len(sample.texts):
-                own[band].append(score)
+                own[band_of(mark.words)].append(mark)
     fpr = sample.asked or max(DEFAULT_FPR, lowest_rate(len(sample.texts)))
     # Where long texts are too few for a threshold of their own, the top band starts at a shorter length. It holds whole
     # texts only: with its crops too, one text would count twice.
     top = len(BANDS) - 1
     while top and min(sum(map(len, own[top:])), *map(len, bands[:top])) < texts_needed(fpr):
         top -= 1
-    kept = [*bands[:top], [score for band in own[top:] for score in band]]
+    kept = [sorted(band) for band in (*bands[:top], [mark for band in own[top:] for mark in band])]
     if not sample.asked and fpr > DEFAULT_FPR:
         log.warning(
             "%d texts can promise a false-positive rate of %g, and that is now the model's; %g takes %d.",
             *(len(sample.texts), fpr, DEFAULT_FPR, texts_needed(DEFAULT_FPR)),
         )
-    if any(band.count(max(band)) > max(1, fpr * len(band)) for band in kept):
+    scores = [[mark.score for mark in band] for band in kept]
+    if any(band.count(max(band)) > max(1, fpr * len(band)) for band in scores):
         log.warning("many human texts tie for the highest score, so at this rate the model may never flag a text.")
-    return Calibration(fpr, headroom, list(BANDS[: top + 1]), [sorted(band) for band in kept])
+    centres = [float(median(mark.words for mark in band)) for band in kept]
+    peaks = [[mark.peak or 0 for mark in band] for band in kept] if kept[0][0].peak is not None else []
+    return Calibration(fpr, headroom, list(BANDS[: top + 1]), scores, centres, peaks)
 
 
 def recalibrate(
@@ -131,8 +143,11 @@ def recalibrate(
     destination = Destination(output)
     Judge(original)  # refuses a model without a human class
     destination.check(overwrite)
-    texts = [original.normalise(text.original) for text in read_texts()]
-    sample = Sample(unseen(texts, seen_by(original.path)), original.uncertain_when, fpr)
+    texts = read_texts()
+    fresh = unseen(
+        [normalise(text.original, original.normalising or 1, whole=True) for text in texts], seen_by(original.path)
+    )
+    sample = Sample([original.normalise(text.original) for text in fresh], original.uncertain_when, fpr)
     # These are the user's own genres, so no room is left for unseen ones.
     calibration = calibrate(Scorer(original, placement), sample, 1.0, progress)
     folder = original.copy_to(destination.draft())

@@ -4,7 +4,7 @@ import logging
 import os
 import shutil
 from collections.abc import Callable
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -13,22 +13,19 @@ import numpy as np
 
 from coco import __version__
 from coco.errors import UsageError
-from coco.fitting.calibrating import Sample, calibrate, fill_bands, score_all
-from coco.fitting.scales import FEWEST_OF_A_CLASS, fit_attribution, fit_scaling, fit_sharpness
+from coco.fitting.calibrating import Sample, calibrate
 from coco.fitting.seen import hashes_of, save_seen, seen_by, unseen
+from coco.fitting.validating import fit_on_valid
 from coco.labels import HUB_PREFIX, HUMAN, MACHINE
 from coco.methods import METHODS, family_of
 from coco.reading.protocol import Placement
-from coco.scoring.scorer import Scorer, blend
-from coco.store.folder import AS_IT_CAME, BLEND, DESCRIPTION, SEEN, Destination, ModelFolder
+from coco.scoring.scorer import Scorer
+from coco.store.folder import AS_IT_CAME, BLEND, DESCRIPTION, Destination, ModelFolder
+from coco.text.normalise import Normalised, normalise
 from coco.training.assignment import Assignment
 from coco.training.data import TrainingData
 from coco.training.settings import Settings
-from coco.training.validation import validation_figures
 
-# Of `valid`, for the few numbers that are fitted on it: more would only take longer.
-FITTING_TEXTS = 1000
-BLEND_SHARES = np.linspace(0, 0.9, 10)
 _MAY_BE_PATHS = ("encoder", "start_from", "blend", "class_map", "llm", "vectors", "tagger", "ner")
 
 log = logging.getLogger(__name__)
@@ -77,7 +74,7 @@ def train(
     calibrating = corpus.calibration or settings.calibration_share or settings.fpr
     learnt_from = hashes_of(example.text for example in (*corpus.train, *corpus.valid))
     seen = np.concatenate([learnt_from, *(seen_by(each.path) for each in (origin, partner) if each)])
-    sample = Sample(unseen(corpus.calibration, seen), uncertain_when, settings.fpr) if calibrating else None
+    sample = Sample(_as_scored(unseen(corpus.calibration, seen)), uncertain_when, settings.fpr) if calibrating else None
 
     assignment = Assignment(corpus, settings, destination.workshop, resume, report, progress)
     with TemporaryDirectory() as weights:  # so that a refused run, and every process but the first, leaves nothing
@@ -93,7 +90,7 @@ def train(
     folder = ModelFolder(draft, destination.path.name, settings.method, corpus.classes, saved, training)
     folder.uncertain_when = uncertain_when
 
-    figures = _fit_on_valid(folder, partner, assignment)
+    figures = fit_on_valid(folder, partner, assignment)
     if sample:
         folder.calibration = asdict(calibrate(Scorer(folder, Placement()), sample, settings.headroom, progress))
         folder.uncertain_when = sample.uncertain_when
@@ -102,6 +99,10 @@ def train(
     destination.publish(folder, overwrite)
     accuracy, count = figures["valid_balanced_accuracy"], figures["valid_texts"]
     log.info("saved %s; its balanced accuracy on %d texts of valid is %.3f.", folder.path, count, accuracy)
+
+
+def _as_scored(texts: list[Normalised]) -> list[Normalised]:
+    return [normalise(text.original) for text in texts]
 
 
 def _portable(settings: Settings, changed_only: bool) -> dict[str, Any]:
@@ -136,52 +137,3 @@ def _partner(settings: Settings, origin: ModelFolder | None, classes: list[str])
     if settings.blend_share:
         raise UsageError("--blend-share needs a model to blend with: add --blend.")
     return None
-
-
-def _fit_on_valid(folder: ModelFolder, partner: ModelFolder | None, assignment: Assignment) -> dict[str, Any]:
-    """Scores `valid` with the model as saved, so that what is fitted suits what users will run."""
-    corpus, settings = assignment.corpus, assignment.settings
-    examples = corpus.valid_sample(FITTING_TEXTS)
-    model = Scorer(folder, Placement())
-    # Scores are scaled for each band of length, and crops of the texts fill the short bands. A small `valid` gets one
-    # scaling for all lengths and no crops, since they would bend it away from the whole texts.
-    by_length = corpus.has_human and len(examples) // 2 >= 2 * FEWEST_OF_A_CLASS
-    items = fill_bands([example.text for example in examples], len(examples) // 2 if by_length else 0)
-    scores = score_all(model, [text for _, text in items], "fitting on valid", assignment.progress)
-    kept = [(place, scored) for place, scored in enumerate(scores) if scored]
-    labels = corpus.labels([examples[items[place][0]] for place, _ in kept])
-    readings, words = [scored.reading for _, scored in kept], np.array([scored.words for _, scored in kept])
-    uncropped = sum(place < len(examples) for place, _ in kept)
-
-    if partner:
-        second, size = Scorer(partner, Placement()), model.method.window_tokens
-        others = [second.second_opinion(each.whole.split(size), len(corpus.classes)) for each in readings]
-
-        def mixed(share: float) -> list[Any]:
-            return [
-                replace(each, window_logits=blend(each.window_logits, other, share))
-                for each, other in zip(readings, others, strict=True)
-            ]
-
-        def loss(share: float) -> float:
-            return fit_sharpness(np.array([each.logits for each in mixed(share)[:uncropped]]), labels[:uncropped])[1]
-
-        given = settings.blend_share
-        folder.blend_share = round(float(min(BLEND_SHARES, key=loss)), 2) if given is None else given
-        readings = mixed(folder.blend_share)
-        if folder.blend_share:
-            _embed(partner, folder.path / BLEND)
-
-    logits = np.array([each.logits for each in readings[:uncropped]])
-    if corpus.has_human and 0 in labels:
-        folder.scaling = fit_scaling(np.array([each.margin for each in readings]), labels > 0, words)
-    if corpus.classes != [HUMAN, MACHINE]:
-        folder.attribution = asdict(fit_attribution(readings[:uncropped], labels[:uncropped], settings.detect_first))
-    return validation_figures(logits, labels[:uncropped], settings.detect_first)
-
-
-def _embed(partner: ModelFolder, target: Path) -> None:
-    """A copy, so that the blend stays as it is when the partner is retrained. Its own thresholds play no part."""
-    shutil.rmtree(target, ignore_errors=True)
-    replace(partner.copy_to(target), scaling=[], calibration=None, attribution=None).write()
-    (target / SEEN).unlink(missing_ok=True)  # the blend's own file holds them

@@ -12,7 +12,7 @@ from safetensors.numpy import load_file, save_file
 from coco.errors import UsageError
 from coco.methods.classifiers import LOG_ODDS_PER_MARGIN
 from coco.reading.protocol import EXACT, Contributions, Method, Outputs, Placement
-from coco.reading.texts import log_softmax
+from coco.reading.texts import log_softmax, margin_weights
 from coco.store.folder import WEIGHTS, ModelFolder
 from coco.text import ngrams
 from coco.text.sentences import split_sentences
@@ -21,7 +21,9 @@ from coco.text.windows import Tokens, Window
 if TYPE_CHECKING:
     from coco.training.assignment import Assignment
 
-BITS = 20
+# There are 2**BITS buckets. Naming takes a column for each generator, and does with fewer.
+BITS, NAMING_BITS = 21, 19
+PASSAGE_TOKENS = 100
 # Weights are stored as bytes, on a scale that is fine near zero, where nearly all of them lie.
 LEVELS = 127
 
@@ -49,9 +51,12 @@ class NgramScorer:
     def __init__(self, features: Features, tensors: dict[str, NDArray[Any]], saved: dict[str, Any]) -> None:
         self.tokenise, self._features, self._tensors = features.tokenise, features.of_ids, tensors
         self.window_tokens, self._detect_first = saved["window_tokens"], saved["detect_first"]
-        levels = tensors["levels"]  # [buckets, classes]
-        self._bits = len(levels).bit_length() - 1
-        self._weights = levels * np.abs(levels).astype(np.int16)
+        # [buckets, columns]. The columns that name generators may have a table of their own, with fewer buckets.
+        tables = [tensors[name] for name in ("levels", "naming_levels") if name in tensors]
+        self._bits = len(tables[0]).bit_length() - 1
+        self._tables = [
+            (each * np.abs(each).astype(np.int16), self._bits + 1 - len(each).bit_length()) for each in tables
+        ]
         self._ones = np.ones(8 * self.window_tokens + 300, np.float32)  # as many as a window can have features
 
     def logits(self, windows: Iterable[Window]) -> Outputs:
@@ -65,28 +70,43 @@ class NgramScorer:
         sums = []
         for window in windows:
             found = ngrams.buckets(self._features(window.ids), self._bits)
-            sums.append(self._ones[: len(found)] @ self._weights.take(found, axis=0) / len(found) ** 0.5)
+            ones = self._ones[: len(found)]
+            sums.append(np.concatenate([ones @ rows for rows in self._weights(found)]) / len(found) ** 0.5)
         return np.array(sums, np.float64) * self._tensors["steps"] + self._tensors["bias"]
+
+    def _weights(self, found: NDArray[np.uint32]) -> list[NDArray[Any]]:
+        return [table.take(found >> shift if shift else found, axis=0) for table, shift in self._tables]
+
+    def token_logits(self, window: Window) -> NDArray[Any]:
+        """What the margin would be if a short passage were all of such tokens. Margins grow as a length's root."""
+        against_human = np.eye(len(self._tensors["bias"]))[0] if self._detect_first else self._margin_slopes(window)
+        parts = self._parts(window, against_human) * (len(window) * PASSAGE_TOKENS) ** 0.5
+        return parts + against_human @ self._tensors["bias"]
+
+    def _margin_slopes(self, window: Window) -> NDArray[Any]:
+        return margin_weights(self._columns([window]), 0)[0]
+
+    def _parts(self, window: Window, slopes: NDArray[Any]) -> NDArray[Any]:
+        """Each token's part in `slopes @ columns`."""
+        kinds = self._features(window.ids)
+        found = ngrams.buckets(kinds, self._bits)
+        values = np.hstack(self._weights(found)) @ (slopes * self._tensors["steps"]) / len(found) ** 0.5
+        return ngrams.shared_out(kinds, self._bits, values, len(window))
 
     def explain(self, windows: Sequence[Window], weights: NDArray[Any], steps: int) -> list[Contributions]:
         if self._detect_first:  # the slopes of the logits in the columns
             machine = weights[:, 1:].sum(axis=1, keepdims=True)
             chances = np.exp(log_softmax(self._columns(windows)[:, 1:]))
             weights = np.column_stack([machine, weights[:, 1:] - machine * chances])
-        explained = []
-        for window, own in zip(windows, weights * self._tensors["steps"], strict=True):
-            kinds = self._features(window.ids)
-            found = ngrams.buckets(kinds, self._bits)
-            values = self._weights[found] @ own / len(found) ** 0.5
-            explained.append(Contributions(ngrams.shared_out(kinds, self._bits, values, len(window))))
-        return explained
+        return [Contributions(self._parts(window, own)) for window, own in zip(windows, weights, strict=True)]
 
 
 def load(folder: ModelFolder, placement: Placement) -> Method:
     if folder.saved["features"] > ngrams.VERSION:
         raise UsageError(f"{folder.path} was made by a later version of coco. Upgrade coco-detect.")
     tensors = load_file(folder.path / WEIGHTS)
-    if {tensors["levels"].shape[1], len(tensors["steps"]), len(tensors["bias"])} != {len(folder.classes)}:
+    columns = sum(each.shape[1] for name, each in tensors.items() if name.endswith("levels"))
+    if {columns, len(tensors["steps"]), len(tensors["bias"])} != {len(folder.classes)}:
         raise ValueError("its weights do not fit its classes")
     return NgramScorer(FEATURES[folder.method], tensors, folder.saved)
 
@@ -94,23 +114,28 @@ def load(folder: ModelFolder, placement: Placement) -> Method:
 def fit(assignment: "Assignment", draft: Path) -> dict[str, Any]:
     from tqdm import tqdm
 
-    from coco.training.linear import separate
+    from coco.training.linear import coarser, separate
 
     settings, count, kind = assignment.settings, len(assignment.corpus.classes), FEATURES[assignment.settings.method]
     window_tokens, detect_first = settings.max_tokens or kind.window_tokens, settings.detect_first or count == 2
     features, labels, weights = _training_rows(kind, assignment, window_tokens)
-    everything, machine = np.ones(len(labels), bool), labels > 0
-    problems = [(labels == label, everything) for label in range(count)]
     if detect_first:
-        problems = [(machine, everything), *((positive, machine) for positive, _ in problems[1:])]
-    columns = [
-        separate(features[rows], positive[rows], weights[rows], settings.seed)
-        for positive, rows in tqdm(problems, desc="fitting", disable=not assignment.progress, leave=False)
+        machine, named = labels > 0, coarser(features[labels > 0], NAMING_BITS if count > 2 else 0)
+        problems = [(features, machine, weights)]
+        problems += [(named, labels[machine] == label, weights[machine]) for label in range(1, count)]
+    else:
+        named = coarser(features, BITS - 1)
+        problems = [(named, labels == label, weights) for label in range(count)]
+    fitting = tqdm(problems, desc="fitting", disable=not assignment.progress, leave=False)
+    slopes, bias = zip(*(separate(*problem, settings.seed) for problem in fitting), strict=True)
+    steps = np.array([max(np.abs(each).max(), 1e-12) / LEVELS**2 for each in slopes])
+    levels = [
+        (np.sign(each) * np.sqrt(np.abs(each) / step).round()).astype(np.int8)
+        for each, step in zip(slopes, steps, strict=True)
     ]
-    slopes, bias = (LOG_ODDS_PER_MARGIN * np.array(part).T for part in zip(*columns, strict=True))
-    steps = np.abs(slopes).max(axis=0).clip(1e-12) / LEVELS**2
-    levels = np.ascontiguousarray(np.sign(slopes) * np.sqrt(np.abs(slopes) / steps).round(), np.int8)
-    save_file({"levels": levels, "steps": steps, "bias": bias}, draft / WEIGHTS)
+    tables = {"levels": levels[:1], "naming_levels": levels[1:]} if detect_first else {"levels": levels}
+    scales = {"steps": LOG_ODDS_PER_MARGIN * steps, "bias": LOG_ODDS_PER_MARGIN * np.array(bias)}
+    save_file({name: np.column_stack(columns) for name, columns in tables.items()} | scales, draft / WEIGHTS)
     return {"features": ngrams.VERSION, "window_tokens": window_tokens, "detect_first": detect_first}
 
 

@@ -4,14 +4,13 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
-import numpy as np
 import torch
 
 from coco.network.batch import Batch
 from coco.network.detector import Network
 from coco.network.hardware import choose_device, choose_precision
 from coco.reading.batches import Collator
-from coco.reading.protocol import Outputs, Placement
+from coco.reading.protocol import Outputs, Placement, joined
 from coco.text.windows import Window
 
 T = TypeVar("T")
@@ -30,20 +29,19 @@ def batches_by_length(windows: Sequence[Window], tokens: int) -> Iterator[list[i
         start += count
 
 
-def joined(parts: Iterable[Outputs]) -> Outputs:
-    return Outputs(*map(np.concatenate, zip(*parts, strict=True)))
-
-
 @torch.no_grad()
 def run_batched(
     network: Network, collate: Collator, windows: Sequence[Window], device: torch.device, tokens: int
 ) -> Outputs:
-    order, parts = [], []
+    found, skip = {}, len(collate.prefix)
     for indices in batches_by_length(windows, tokens):
-        logits, vectors, _ = network(Batch.of(collate([windows[index] for index in indices]), device))
-        parts.append(Outputs(logits.cpu().double().numpy(), network.standardised(vectors).cpu().numpy()))
-        order += indices
-    return Outputs(*(rows[np.argsort(order)] for rows in joined(parts)))
+        heads = network(Batch.of(collate([windows[index] for index in indices]), device))
+        logits, vectors = heads.logits.cpu().double().numpy(), network.standardised(heads.vectors).cpu().numpy()
+        by_token = None if heads.token_logits is None else heads.token_logits.cpu().double().numpy()
+        for row, index in enumerate(indices):
+            own = () if by_token is None else [by_token[row, skip : skip + len(windows[index])]]
+            found[index] = Outputs(logits[row, None], vectors[row, None], own)
+    return joined(found[index] for index in range(len(windows)))
 
 
 def _use_one_thread() -> None:

@@ -22,8 +22,8 @@ PAGE_FIELD = "page"
 class ExplainJob(ScoringJob):
     fpr: float | None
     threshold: float | None
-    steps: int
-    windows: int
+    steps: int | None
+    windows: int | None
     page: bool
 
     command = "coco-explain"

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
+import numpy as np
 from numpy.typing import NDArray
 
 from coco.errors import UsageError
@@ -18,6 +19,12 @@ PRECISIONS = ("auto", "fp32", "bf16", "fp16", "int8")
 class Outputs(NamedTuple):
     logits: NDArray[Any]  # [windows, classes]
     vectors: NDArray[Any]  # [windows, width]: what --pairs compares; a method without an embedding repeats its logits
+    token_logits: Sequence[NDArray[Any]] = ()  # of machine against human, [tokens] for each window, if they come free
+
+
+def joined(parts: Iterable[Outputs]) -> Outputs:
+    logits, vectors, token_logits = zip(*parts, strict=True)
+    return Outputs(np.concatenate(logits), np.concatenate(vectors), [row for rows in token_logits for row in rows])
 
 
 class Contributions(NamedTuple):
@@ -55,6 +62,13 @@ class TextNeeds(Protocol):
 class Method(TextNeeds, Protocol):
     def logits(self, windows: Iterable[Window]) -> Outputs:
         """At least one window comes, and none is empty."""
+
+
+@runtime_checkable
+class ScoringTokens(Method, Protocol):
+    """A method whose logits for each token take extra work."""
+
+    def token_logits(self, window: Window) -> NDArray[Any]: ...
 
 
 class Explaining(Method, Protocol):

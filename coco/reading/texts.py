@@ -37,6 +37,7 @@ class Reading:
     shares: NDArray[np.float64]  # [windows] of the text's tokens
     window_logits: NDArray[Any]  # [windows, classes]
     vector: NDArray[Any]
+    token_logits: NDArray[Any] | None = None  # [tokens]
 
     @property
     def logits(self) -> NDArray[Any]:
@@ -68,7 +69,9 @@ def read(
     start = 0
     for whole, sizes in texts:
         own, shares = slice(start, start + len(sizes)), np.array(sizes) / max(1, len(whole))
-        readings.append(Reading(whole, shares, outputs.logits[own], shares @ outputs.vectors[own]) if sizes else None)
+        by_token = np.concatenate(rows) if (rows := outputs.token_logits[own]) else None
+        vector = shares @ outputs.vectors[own]
+        readings.append(Reading(whole, shares, outputs.logits[own], vector, by_token) if sizes else None)
         start = own.stop
     return readings
 
@@ -81,3 +84,19 @@ def machine_margin(logits: NDArray[Any], human: int) -> NDArray[Any]:
     """The log odds of any other class against `human`. [..., classes] -> [...]"""
     others = [index for index in range(logits.shape[-1]) if index != human]
     return np.logaddexp.reduce(logits[..., others], axis=-1) - logits[..., human]
+
+
+def margin_weights(logits: NDArray[Any], against: int) -> NDArray[Any]:
+    """The slopes of `machine_margin`. [windows, classes] -> the same"""
+    weights = np.exp(log_softmax(np.where(np.arange(logits.shape[1]) == against, -np.inf, logits)))
+    weights[:, against] = -1
+    return weights
+
+
+def carried_over(values: NDArray[Any], source: Window, window: Window) -> NDArray[Any]:
+    """Deals the values of `source`'s tokens out to `window`'s, by characters. `source` is all of `window.text`."""
+    totals = np.concatenate([[0], np.cumsum(values)])  # before each token
+    _, starts, ends = source.tokens
+    places, heights = np.column_stack([starts, ends]).ravel(), np.column_stack([totals[:-1], totals[1:]]).ravel()
+    cuts = window.tokens.ends[window.first : window.last - 1] - window.span[0]
+    return np.diff([0, *np.interp(cuts, np.maximum.accumulate(places), heights), totals[-1]])

@@ -9,6 +9,7 @@ from bisect import bisect_right
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property, partial
 from typing import Any, cast
 
 import numpy as np
@@ -16,37 +17,38 @@ from numpy.typing import NDArray
 
 from coco.labels import HUMAN, MACHINE
 from coco.reading.protocol import EXACT, GRADIENTS, Contributions, Explaining
-from coco.reading.texts import log_softmax, machine_margin
-from coco.scoring.model import Field, Model
-from coco.scoring.scorer import Scored, blend
+from coco.reading.texts import carried_over, log_softmax, machine_margin, margin_weights
+from coco.scoring.model import Field
+from coco.scoring.scorer import Scored, Scorer, blend
 from coco.text.normalise import Normalised
 from coco.text.windows import Window
 
+TOKEN_LOGITS = "token-logits"
+STEPS, WINDOWS = 32, 8
 STRONGEST, LONGEST_WORD = 5, 40
 _WORD = re.compile(r"\w+(?:['’]\w+)?|\S")
 
 
-def margin_weights(logits: NDArray[Any], against: int) -> NDArray[Any]:
-    """The slopes of `machine_margin`. [windows, classes] -> the same"""
-    weights = np.exp(log_softmax(np.where(np.arange(logits.shape[1]) == against, -np.inf, logits)))
-    weights[:, against] = -1
-    return weights
-
-
 class Explainer:
-    """Integrated gradients take `steps` passes over a window, so only a text's weightiest `windows` get them."""
+    """A model that has a logit for each token explains by those, unless `steps` or `windows` ask for gradients.
 
-    def __init__(self, model: Model, steps: int, windows: int) -> None:
-        methods = [model.method, model.partner.method] if model.partner else [model.method]
-        if any(getattr(method, "is_quantised", False) for method in methods):
-            # 8-bit layers suit real texts only: on the path from a blank one, their gradients do not add up.
-            model = Model(model.folder, replace(model.placement, precision="fp32"))
-        self._model, self._steps, self._most_windows = model, steps, windows
-        kinds = {getattr(method, "explains", None) for method in methods}
-        self.kind = "none" if None in kinds else GRADIENTS if GRADIENTS in kinds else EXACT
+    Integrated gradients take `steps` passes over a window, so only a text's weightiest `windows` get them.
+    """
+
+    def __init__(self, model: Scorer, steps: int | None = None, windows: int | None = None) -> None:
+        self._model, self._name, self._by_token = model, model.folder.identity(), steps is None and windows is None
+        self._steps, self._most_windows = steps or STEPS, WINDOWS if windows is None else windows
+
+    @cached_property
+    def _unrounded(self) -> Scorer:
+        """8-bit layers suit real texts only: on the path from a blank one, their gradients do not add up."""
+        model = self._model
+        if not any(getattr(method, "is_quantised", False) for method in model.methods):
+            return model
+        return Scorer(model.folder, replace(model.placement, precision="fp32"))
 
     def __call__(self, scored: Scored) -> Field:
-        model, reading, classes = self._model, scored.reading, self._model.folder.classes
+        model, reading, classes = scored.by, scored.reading, scored.by.folder.classes
         if classes[0] == HUMAN:
             target, against = MACHINE, 0
             shift, unit = model.scaling.log_odds(np.array([0.0, 1.0]), scored.words)
@@ -55,39 +57,44 @@ class Explainer:
             against = int(reading.logits.argmax())
             target, shift, slope = classes[against], 0.0, -1.0
         margins = reading.shares * machine_margin(reading.window_logits, against) * slope  # [windows]
-        field: Field = {"method": self.kind, "target": target, "log_odds": float(margins.sum() + shift)}
-        if self.kind == "none":
+        kinds = {getattr(method, "explains", None) for method in model.methods}
+        kind = "none" if None in kinds else GRADIENTS if GRADIENTS in kinds else EXACT
+        if kind != EXACT and self._by_token and reading.token_logits is not None:
+            kind = TOKEN_LOGITS
+        field: Field = {"method": kind, "target": target, "log_odds": float(margins.sum() + shift)}
+        if kind == "none":
             reason = f"{model.folder.name} has a method that does not tell what each token adds."
-            return field | {"reason": reason, "tokens": [], "model": model.name}
+            return field | {"reason": reason, "tokens": [], "model": self._name}
 
         chosen = np.arange(len(margins))
-        if self.kind == GRADIENTS and self._most_windows:
+        if kind == GRADIENTS and self._most_windows:
             chosen = np.sort(np.argsort(-np.abs(margins), kind="stable")[: self._most_windows])
-        every = reading.whole.split(model.method.window_tokens)
-        windows = [every[index] for index in chosen]
-        weights = margin_weights(reading.window_logits[chosen], against) * (reading.shares[chosen] * slope)[:, None]
-        values, error = self._contributions(windows, weights)
+        if kind == TOKEN_LOGITS:
+            windows, values, error = [reading.whole], [slope * scored.token_logits / len(reading.whole)], 0.0
+        else:
+            every = reading.whole.split(model.method.window_tokens)
+            windows = [every[index] for index in chosen]
+            weights = margin_weights(reading.window_logits[chosen], against) * (reading.shares[chosen] * slope)[:, None]
+            values, error = self._contributions(self._unrounded if kind == GRADIENTS else model, windows, weights)
         unexplained = float(np.delete(margins, chosen).sum())
         return field | {
             "baseline": field["log_odds"] - float(sum(map(np.sum, values))) + error - unexplained,
             "unexplained": unexplained,
             "convergence_error": error,
             "tokens": _tokens(scored.text, windows, values),
-            "model": model.name,
+            "model": self._name,
         }
 
-    def _contributions(self, windows: Sequence[Window], weights: NDArray[Any]) -> tuple[list[NDArray[Any]], float]:
-        method, share = self._model.method, self._model.folder.blend_share
-        found = cast(Explaining, method).explain(windows, weights, self._steps)
-        if share:
-            pairs = zip(found, map(self._of_partner, windows, weights), strict=True)
+    def _contributions(
+        self, model: Scorer, windows: Sequence[Window], weights: NDArray[Any]
+    ) -> tuple[list[NDArray[Any]], float]:
+        found = cast(Explaining, model.method).explain(windows, weights, self._steps)
+        if model.partner and (share := model.folder.blend_share):
+            pairs = zip(found, map(partial(self._of_partner, model.partner), windows, weights), strict=True)
             found = [Contributions(blend(a.values, b.values, share), blend(a.error, b.error, share)) for a, b in pairs]
         return [each.values for each in found], float(sum(each.error for each in found))
 
-    def _of_partner(self, window: Window, weights: NDArray[Any]) -> Contributions:
-        """The partner's tokens' parts go, by characters, to the window's."""
-        partner = self._model.partner
-        assert partner
+    def _of_partner(self, partner: Scorer, window: Window, weights: NDArray[Any]) -> Contributions:
         [reading] = partner.reread([window])
         if reading is None:
             return Contributions(np.zeros(len(window)))
@@ -95,12 +102,8 @@ class Explainer:
         pooled = np.append(weights[:-1], weights[-1] * np.exp(log_softmax(reading.logits[len(weights) - 1 :])))
         parts = reading.whole.split(partner.method.window_tokens)
         found = cast(Explaining, partner.method).explain(parts, np.outer(reading.shares, pooled), self._steps)
-        totals = np.cumsum(np.concatenate([[0], *(each.values for each in found)]))  # before each of its tokens
-        _, starts, ends = reading.whole.tokens
-        places, heights = np.column_stack([starts, ends]).ravel(), np.column_stack([totals[:-1], totals[1:]]).ravel()
-        cuts = window.tokens.ends[window.first : window.last - 1] - window.span[0]
-        up_to = np.interp(cuts, np.maximum.accumulate(places), heights)
-        return Contributions(np.diff([0, *up_to, totals[-1]]), sum(each.error for each in found))
+        values = carried_over(np.concatenate([each.values for each in found]), reading.whole, window)
+        return Contributions(values, sum(each.error for each in found))
 
 
 def strongest_words(text: str, tokens: Sequence[Field], side: int) -> list[str]:

@@ -2,19 +2,18 @@
 
 from collections.abc import Callable, Iterable
 from functools import cached_property
-from itertools import islice, pairwise
-from typing import Any, TypeVar
+from itertools import islice
+from typing import Any, TypeVar, cast
 
 from coco.errors import RecordError, UsageError
 from coco.labels import HUMAN, MACHINE, UNCERTAIN, UNKNOWN
 from coco.reading.texts import machine_margin
 from coco.scoring.attribution import Attribution
-from coco.scoring.passages import PASSAGE_TOKENS, is_mixed, stretches
+from coco.scoring.passages import is_mixed
 from coco.scoring.scorer import TEXTS_AT_ONCE, Scored, Scorer
+from coco.scoring.spans import as_spans, has_both_sides, judge_passages, machine_share
 from coco.scoring.verdicts import Judge
 from coco.store.folder import ModelFolder
-from coco.text.checks import count_words
-from coco.text.normalise import Normalised
 
 T = TypeVar("T")
 Field = dict[str, Any]
@@ -74,32 +73,24 @@ class Model(Scorer):
 
     def prediction(self, scored: Scored, judge: Judge, spans: bool = False) -> Field:
         reading, warnings = scored.reading, scored.warnings
-        margins = machine_margin(reading.window_logits, 0)
-        if is_mixed(self.scaling.log_odds(margins, scored.words // len(margins)), reading.shares):
-            warnings = [*warnings, MIXED]
         verdict = judge(scored.score, scored.words, warnings)
-        field = verdict | {"warnings": warnings, "model": self.name}
-        return field | {"spans": self._spans(scored, verdict, judge)} if spans else field
+        # A model that reads every token anyway gives its passages at no cost.
+        parts = judge_passages(scored, verdict, judge) if spans or self._has_free_passages else None
+        if parts and judge.has_passages and scored.passages:
+            mixed = has_both_sides(parts)
+        else:
+            margins = machine_margin(reading.window_logits, 0)
+            mixed = is_mixed(scored.by.scaling.log_odds(margins, scored.words // len(margins)), reading.shares)
+        field = verdict | {"warnings": [*warnings, MIXED] if mixed else warnings, "model": self.name}
+        if self.folder.cleared_below is not None:
+            field["stage"] = "default" if scored.by is self else "fast"
+        if parts:
+            field["machine_share"] = machine_share(parts)
+        return field | {"spans": as_spans(scored.text, parts)} if parts and spans else field
 
-    def _spans(self, scored: Scored, verdict: Field, judge: Judge) -> list[Field]:
-        """Short passages find where the text changes hands. Each stretch is then judged as a text of its own."""
-        passages = scored.reading.whole.split(PASSAGE_TOKENS)
-        evidence = [
-            self.scaling.log_odds(reading.margin, count_words(reading.whole.text))
-            for reading in filter(None, self.read(passages))
-        ]
-        parts, verdicts = stretches(passages, evidence), [verdict]
-        if len(parts) > 1:
-            verdicts = []
-            for reading in filter(None, self.read(parts)):
-                text = Normalised(reading.whole.text, reading.whole.text)
-                part = Scored(text, reading, text, self.scaling)
-                verdicts.append(judge(part.score, part.words, part.warnings))
-        cuts = [0, *(scored.text.to_original(*part.span)[0] for part in parts[1:]), len(scored.text.original)]
-        return [
-            {"start": start, "end": end, "score": each["score"], "label": each["label"]}
-            for (start, end), each in zip(pairwise(cuts), verdicts, strict=True)
-        ]
+    @cached_property
+    def _has_free_passages(self) -> bool:
+        return self.folder.saved.get("token_logits", False)
 
     @cached_property
     def _attribution(self) -> Attribution:
@@ -126,6 +117,8 @@ class Model(Scorer):
 
     def comparison(self, a: Scored, b: Scored) -> Field:
         fitted = attribution_of(self.folder, pairs=True)
+        if a.by is not self or b.by is not self:  # The stages of a cascade have different vectors.
+            a, b = cast(list[Scored], self.score_fully([a.normalised, b.normalised]))
         score = fitted.pair_score(a.reading, b.reading)
         verdict = {"same": score >= fitted.pair_threshold, "score": score, "threshold": fitted.pair_threshold}
         return verdict | {"warnings": sorted({*a.warnings, *b.warnings}), "model": self.name}

@@ -2,22 +2,35 @@
 
 from collections.abc import Sequence
 from itertools import groupby
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from coco.scoring.scaling import logistic
 from coco.text.windows import Window
 
-# Shorter passages place a change more closely, but say too little: these did best on texts spliced from `valid`.
-PASSAGE_TOKENS = 64
-# In log odds: the evidence that it takes to believe in a change of hands.
-COST_OF_CHANGE = 0.5
-# Doubtful passages go to the human side, or they would dilute a machine's stretch to below the threshold.
+# With a logit for each token. These did best on co-written and spliced texts of `valid`.
+# The summed logits that it takes to believe in a change of hands.
+COST_OF_CHANGE = 30.0
+# Doubtful tokens go to the human side.
 DOUBTFUL_BELOW = 0.5
-# A text is `mixed` when this share of it lies beyond these log odds on each side.
+# A passage's mean logit is shrunk as if it had this many more tokens that say nothing, so a short one needs more.
+PRIOR_TOKENS = 30
+
+# Without, pieces of this many tokens are read again, and each has log odds.
+PIECE_TOKENS = 64
+COST_BETWEEN_PIECES = 0.5
+
+# Without passages, a text is `mixed` when this share of its windows lies beyond these log odds on each side.
 MIXED_SHARE = 0.2
 MIXED_LOG_ODDS = 2.0
+
+
+class Passage(NamedTuple):
+    window: Window
+    score: float
+    is_suspect: bool
 
 
 def is_mixed(window_log_odds: NDArray[Any], shares: NDArray[Any]) -> bool:
@@ -27,11 +40,11 @@ def is_mixed(window_log_odds: NDArray[Any], shares: NDArray[Any]) -> bool:
     return all(shares @ side >= MIXED_SHARE for side in sides)
 
 
-def likeliest_sides(log_odds: Sequence[float], cost: float = COST_OF_CHANGE) -> list[bool]:
-    """True for the passages on the machine's side of the likeliest division (Viterbi's algorithm, two states)."""
+def likeliest_sides(evidence: Sequence[float], cost: float) -> list[bool]:
+    """True for the parts on the machine's side of the likeliest division (Viterbi's algorithm, two states)."""
     leads, lead = [], 0.0  # how far the best division ending in machine is ahead of the best ending in human
-    for evidence in log_odds:
-        lead = float(np.clip(lead, -cost, cost)) + evidence
+    for own in evidence:
+        lead = max(-cost, min(cost, lead)) + own
         leads.append(lead)
     sides = [leads[-1] > 0]
     for lead in reversed(leads[:-1]):
@@ -39,8 +52,27 @@ def likeliest_sides(log_odds: Sequence[float], cost: float = COST_OF_CHANGE) -> 
     return sides[::-1]
 
 
-def stretches(passages: Sequence[Window], log_odds: Sequence[float]) -> list[Window]:
-    """Neighbouring passages of one side, joined."""
-    sides = likeliest_sides([evidence - DOUBTFUL_BELOW for evidence in log_odds])
-    runs = [list(run) for _, run in groupby(zip(passages, sides, strict=True), lambda pair: pair[1])]
-    return [run[0][0].part(run[0][0].first, run[-1][0].last) for run in runs]
+def _runs(whole: Window, edges: Sequence[int], sides: Sequence[bool]) -> list[tuple[Window, bool]]:
+    """Neighbouring parts of one side, joined. Part n lies between the tokens `edges[n]` and `edges[n + 1]`."""
+    runs = ((side, list(parts)) for side, parts in groupby(range(len(sides)), sides.__getitem__))
+    return [(whole.part(edges[parts[0]], edges[parts[-1] + 1]), side) for side, parts in runs]
+
+
+def find_passages(whole: Window, token_logits: NDArray[Any]) -> list[Passage]:
+    """Runs of whole sentences, in turn suspect and not."""
+    edges = np.unique([0, *whole.sentence_firsts, len(whole)])
+    evidence = np.add.reduceat(token_logits - DOUBTFUL_BELOW, edges[:-1])
+    return [
+        Passage(run, logistic(float(token_logits[run.first : run.last].sum()) / (len(run) + PRIOR_TOKENS)), side)
+        for run, side in _runs(whole, edges.tolist(), likeliest_sides(evidence.tolist(), COST_OF_CHANGE))
+    ]
+
+
+def peak_of(passages: Sequence[Passage]) -> float:
+    """The score of the most suspect passage. A text of one passage is judged only as a whole."""
+    return max(each.score for each in passages if each.is_suspect) if len(passages) > 1 else 0.0
+
+
+def join_pieces(whole: Window, pieces: Sequence[Window], log_odds: Sequence[float]) -> list[Window]:
+    sides = likeliest_sides([each - DOUBTFUL_BELOW for each in log_odds], COST_BETWEEN_PIECES)
+    return [run for run, _ in _runs(whole, [*(piece.first for piece in pieces), whole.last], sides)]

@@ -10,9 +10,17 @@ import numpy as np
 MAX_LOG_ODDS = 30.0
 
 
-def logistic(log_odds: float) -> float:
-    squashed = MAX_LOG_ODDS * math.tanh(log_odds / MAX_LOG_ODDS)
-    return 1 / (1 + math.exp(-squashed))
+def probability(value: float) -> float:
+    return 1 / (1 + math.exp(-value))
+
+
+def log_odds(score: float) -> float:
+    return math.log(max(score, 1e-16) / max(1 - score, 1e-16))
+
+
+def logistic(value: float) -> float:
+    """The score for these log odds."""
+    return probability(MAX_LOG_ODDS * math.tanh(value / MAX_LOG_ODDS))
 
 
 class Scaling:

@@ -1,6 +1,7 @@
 """A model folder, loaded: texts to readings and scores. Every command that scores goes through it."""
 
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from itertools import tee
 from typing import Any
 
@@ -10,9 +11,10 @@ from safetensors import SafetensorError
 
 from coco.errors import RecordError
 from coco.methods import family_of
-from coco.reading.protocol import Method, Outputs, Placement
-from coco.reading.texts import Preparer, Reading, log_softmax, read
+from coco.reading.protocol import Method, Outputs, Placement, ScoringTokens
+from coco.reading.texts import Preparer, Reading, carried_over, log_softmax, read
 from coco.scoring.calibration import BANDS
+from coco.scoring.passages import Passage, find_passages
 from coco.scoring.scaling import Scaling, logistic
 from coco.store.folder import AS_IT_CAME, BLEND, ModelFolder, damaged
 from coco.text.checks import count_words, text_warnings
@@ -36,11 +38,23 @@ def blend(own: Any, partners: Any, share: float) -> Any:
 class Scored:
     """One text that a model has read. `text` is the form that it read, and holds the way back to the offsets."""
 
-    def __init__(self, text: Normalised, reading: Reading, normalised: Normalised, scaling: Scaling) -> None:
-        self.text, self.reading, self.normalised = text, reading, normalised
+    def __init__(self, text: Normalised, reading: Reading, normalised: Normalised, by: "Scorer") -> None:
+        self.text, self.reading, self.normalised, self.by = text, reading, normalised, by
         self.words = count_words(normalised.text)
-        self.warnings = warnings_of(normalised, self.words)
-        self.score = logistic(float(scaling.log_odds(reading.margin, self.words)))
+        self.score = logistic(float(by.scaling.log_odds(reading.margin, self.words)))
+
+    @cached_property
+    def warnings(self) -> list[str]:
+        return warnings_of(self.normalised, self.words)
+
+    @cached_property
+    def token_logits(self) -> NDArray[Any] | None:
+        return self.by.token_logits(self.reading)
+
+    @cached_property
+    def passages(self) -> list[Passage]:
+        """There are none if the method has no logit for each token."""
+        return [] if self.token_logits is None else find_passages(self.reading.whole, self.token_logits)
 
 
 class Scorer:
@@ -52,17 +66,44 @@ class Scorer:
             raise damaged(folder.path, error) from error
         self.prepare = Preparer(self.method)
         self.partner = Scorer(ModelFolder.open(folder.path / BLEND), placement) if folder.blend_share else None
+        self.methods: list[Method] = [self.method, *(self.partner.methods if self.partner else ())]
 
     def score(self, texts: Sequence[Normalised], graphs: Sequence[Any] | None = None) -> list[Scored | RecordError]:
+        """In a cascade the partner reads first, and a text that it finds plainly human goes no further."""
+        graphs = graphs or [None] * len(texts)
+        if self.partner is None or (bound := self.folder.cleared_below) is None:
+            return self.score_fully(texts, graphs)
+        found = self.partner.score(texts, graphs)
+        doubtful = [n for n, each in enumerate(found) if not (isinstance(each, Scored) and each.score < bound)]
+        second = self.score_fully([texts[n] for n in doubtful], [graphs[n] for n in doubtful])
+        for place, scored in zip(doubtful, second, strict=True):
+            found[place] = scored
+        return found
+
+    def score_fully(
+        self, texts: Sequence[Normalised], graphs: Sequence[Any] | None = None
+    ) -> list[Scored | RecordError]:
         raw = self.folder.normalising == AS_IT_CAME
         forms = [text.as_it_came() if raw and text.text else text for text in texts]
         readings = self.read(map(self.prepare, forms, graphs or [None] * len(texts)))
         return [
-            Scored(form, reading, text, self.scaling)
-            if reading
-            else RecordError("the text is empty, so it has no score.")
+            Scored(form, reading, text, self) if reading else RecordError("the text is empty, so it has no score.")
             for form, reading, text in zip(forms, readings, texts, strict=True)
         ]
+
+    def token_logits(self, reading: Reading) -> NDArray[Any] | None:
+        windows, own = reading.whole.split(self.method.window_tokens), reading.token_logits
+        if own is None and isinstance(self.method, ScoringTokens):
+            own = np.concatenate([self.method.token_logits(window) for window in windows])
+        if own is None or self.partner is None:
+            return own
+        partners = []
+        for window, again in zip(windows, self.partner.reread(windows), strict=True):
+            if again is None or (theirs := self.partner.token_logits(again)) is None:
+                partners.append(np.full(len(window), again.margin if again else 0.0))
+            else:
+                partners.append(carried_over(theirs, again.whole, window) * len(window) / len(theirs))
+        return blend(own, np.concatenate(partners), self.folder.blend_share)
 
     def read(self, wholes: Iterable[Window]) -> list[Reading | None]:
         return read(wholes, self.method.window_tokens, self._logits)

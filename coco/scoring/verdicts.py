@@ -5,7 +5,7 @@ from typing import Any
 
 from coco.errors import UsageError
 from coco.labels import HUMAN, MACHINE, UNCERTAIN
-from coco.scoring.calibration import Calibration, band_of
+from coco.scoring.calibration import Calibration
 from coco.store.folder import ModelFolder
 
 UNCALIBRATED_THRESHOLD = 0.5
@@ -28,13 +28,26 @@ class Judge:
         if fpr is not None and calibration is None:
             raise UsageError(f"{folder.name} is not calibrated, so it can promise no --fpr. Run coco-calibrate first.")
         self.fpr: float | None = None
-        self._edges, self._thresholds = [0], [UNCALIBRATED_THRESHOLD if threshold is None else threshold]
+        self._for_passages: list[float] = []
+        self._fixed = UNCALIBRATED_THRESHOLD if threshold is None else threshold
+        # Format 1 judged each passage as a text of its own.
+        self.has_passages = bool(calibration.peaks) if calibration else folder.format > 1
         if calibration and threshold is None:
             self.fpr = fpr or calibration.fpr
-            self._edges, self._thresholds = calibration.edges, calibration.thresholds(self.fpr)
+            self._thresholds = calibration.thresholds(self.fpr)
+
+    def threshold(self, words: int) -> float:
+        return self._calibration.at_length(self._thresholds, words) if self._calibration and self.fpr else self._fixed
+
+    def passage_threshold(self, words: int) -> float:
+        """For the passages of a text of this length."""
+        if not (self._calibration and self.fpr):
+            return self._fixed
+        self._for_passages = self._for_passages or self._calibration.passage_thresholds(self.fpr)
+        return self._calibration.allow_for_length(self._calibration.at_length(self._for_passages, words), words)
 
     def __call__(self, score: float, words: int, warnings: Sequence[str]) -> dict[str, Any]:
-        threshold = self._thresholds[band_of(words, self._edges)]
+        threshold = self.threshold(words)
         if self._uncertain_when.intersection(warnings):
             return {"label": UNCERTAIN, "score": score, "threshold": threshold, "p_value": None}
         p_value = self._calibration.p_value(score, words) if self._calibration else None
@@ -45,4 +58,4 @@ class Judge:
         """How often a human text is flagged by chance: the promised rate, or else the calibration sample's."""
         if self.fpr is not None or self._calibration is None:
             return self.fpr
-        return max(self._calibration.p_value(self._thresholds[0], edge) for edge in self._calibration.edges)
+        return max(self._calibration.p_value(self._fixed, edge) for edge in self._calibration.edges)

@@ -13,14 +13,15 @@ from coco.store.hub import Pinned
 from coco.store.ready_made import ready_made_classifier
 from coco.text import normalise
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 DESCRIPTION, WEIGHTS, ENCODER, BLEND = "coco.json", "weights.safetensors", "encoder", "blend"
 RECOGNISER, SEEN = f"{ENCODER}/recogniser", "seen.npy"
 _PARTS = (DESCRIPTION, WEIGHTS, ENCODER, BLEND, SEEN)
 # What each format's id is a hash of. Stored results name their model by it, so a released list never changes.
 _RESULTS_1 = ("method", "classes", "saved", "normalising", "blend_share", "scaling", "calibration", "uncertain_when")
-_IDENTIFYING = {1: ("format", *_RESULTS_1, "attribution")}
-BUNDLED = ("default", "fast")
+_IDENTIFYING = {1: ("format", *_RESULTS_1, "attribution"), 2: ("format", *_RESULTS_1, "attribution", "cleared_below")}
+CASCADE = "cascade"  # `default`, with the fields of cascade.json in place of its own
+BUNDLED = ("default", "fast", CASCADE)
 # In place of a version of normalising: the model reads texts without any.
 AS_IT_CAME = 0
 
@@ -39,11 +40,13 @@ class ModelFolder:
     calibration: dict[str, Any] | None = None
     uncertain_when: list[str] = field(default_factory=list)  # warnings
     attribution: dict[str, Any] | None = None
+    reference: list[dict[str, Any]] | None = None  # scores of `valid`, by label and source, for coco-estimate
+    cleared_below: float | None = None  # in a cascade: a text that `blend` scores lower is not read again
     format: int = FORMAT_VERSION
 
     @classmethod
     def open(cls, model: str | Path, human_class: str | None = None) -> "ModelFolder":
-        """`default` and `fast` are always the bundled models; a folder of that name is `./default`."""
+        """The bundled names always mean those models; a folder of such a name is `./default`."""
         if isinstance(model, str) and model.startswith(HUB_PREFIX):
             pinned, human = ready_made_classifier(model.removeprefix(HUB_PREFIX), human_class)
             saved = {"classifier": asdict(pinned), "human_label": human}
@@ -51,7 +54,8 @@ class ModelFolder:
             return HubFolder(Path(pinned.name), name, "hf", [HUMAN, MACHINE], saved, {}, AS_IT_CAME, format=1)
         if human_class is not None:
             raise UsageError(f"--human-class is for a classifier from the hub, as in -m {HUB_PREFIX}NAME.")
-        path = Path(__file__).parents[1] / "bundled" / model if model in BUNDLED else Path(model).absolute()
+        bundled = Path(__file__).parents[1] / "bundled" / ("default" if model == CASCADE else model)
+        path = bundled if model in BUNDLED else Path(model).absolute()
         if not (path / DESCRIPTION).is_file():
             raise UsageError(
                 f"{model} is not a model: it has no {DESCRIPTION}. Give {', '.join(BUNDLED)}, "
@@ -59,6 +63,8 @@ class ModelFolder:
             )
         try:
             content = json.loads((path / DESCRIPTION).read_bytes())
+            if model == CASCADE:
+                content |= json.loads(path.with_name("cascade.json").read_bytes())
             if content["format"] > FORMAT_VERSION or content["normalising"] > normalise.VERSION:
                 raise UsageError(f"{model} was made by a later version of coco. Upgrade coco-detect.")
             return cls(path=path, **content)
@@ -69,8 +75,9 @@ class ModelFolder:
         return normalise.normalise(text, self.normalising or 1)
 
     def write(self) -> None:
+        self.format = FORMAT_VERSION
         content = {each.name: getattr(self, each.name) for each in fields(self) if each.name != "path"}
-        (self.path / DESCRIPTION).write_text(json.dumps(content, indent=1) + "\n", encoding="utf-8")
+        (self.path / DESCRIPTION).write_text(_as_json(content), encoding="utf-8")
 
     def identity(self) -> str:
         """The name, and a hash of the weights and of every setting that bears on a result."""
@@ -88,7 +95,7 @@ class ModelFolder:
                 shutil.copytree(self.path / name, target / name, copy_function=shutil.copyfile)
             elif (self.path / name).exists():
                 shutil.copyfile(self.path / name, target / name)
-        return self.open(target)
+        return replace(self, path=target)
 
     def _weight_files(self) -> list[Path]:
         return sorted(self.path.rglob("*.safetensors"))
@@ -106,6 +113,11 @@ class HubFolder(ModelFolder):
         pinned = Pinned(**self.saved["classifier"]).carried(target, ENCODER)
         replace(self, path=target, saved=self.saved | {"classifier": asdict(pinned)}).write()
         return ModelFolder.open(target)
+
+
+def _as_json(content: dict[str, Any]) -> str:
+    """A line for each field: some hold thousands of scores."""
+    return "{\n" + ",\n".join(f"{json.dumps(name)}: {json.dumps(value)}" for name, value in content.items()) + "\n}\n"
 
 
 def carried(tool: str, model_folder: Path, place: str) -> str:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 from sklearn.svm import LinearSVC
 
-PENALTY = 1.0
+PENALTY = 0.5
 
 
 def feature_matrix(rows: Sequence[NDArray[np.uint32]], bits: int) -> csr_matrix:
@@ -19,15 +19,21 @@ def feature_matrix(rows: Sequence[NDArray[np.uint32]], bits: int) -> csr_matrix:
     return csr_matrix(parts, shape=(len(rows), 2**bits))
 
 
+def coarser(features: csr_matrix, bits: int) -> csr_matrix:
+    """With neighbouring buckets joined, until there are 2**bits."""
+    indices = features.indices >> (features.shape[1].bit_length() - 1 - bits)
+    return csr_matrix((features.data, indices, features.indptr), (features.shape[0], 2**bits))
+
+
 def separate(
-    features: csr_matrix, positive: NDArray[Any], weights: NDArray[Any], seed: int
+    features: csr_matrix, positive: NDArray[Any], weights: NDArray[Any], seed: int, penalty: float = PENALTY
 ) -> tuple[NDArray[Any], float]:
     """The slopes and bias of the margin."""
     if positive.all() or not positive.any():
         return np.zeros(features.shape[1]), 0.0
     scale = _feature_scale(features, positive)
     scaled = csr_matrix((features.data * scale[features.indices], features.indices, features.indptr), features.shape)
-    machine = LinearSVC(C=PENALTY, dual=True, tol=0.1, random_state=seed)
+    machine = LinearSVC(C=penalty, dual=True, tol=0.1, random_state=seed)
     machine.fit(scaled, positive, sample_weight=weights / weights.mean())
     return machine.coef_[0] * scale, float(machine.intercept_[0])
 

@@ -67,6 +67,6 @@ def _misleading(corpus: TrainingData, weights: NDArray[Any], seed: int) -> NDArr
     margins = np.zeros(len(rows))
     folds = min(FOLDS, len(set(groups)))
     for known, held_out in GroupKFold(folds).split(margins, groups=groups) if folds > 1 else ():
-        slopes, bias = separate(features[known], machine[known], weights[known], seed)
+        slopes, bias = separate(features[known], machine[known], weights[known], seed, penalty=1.0)
         margins[held_out] = features[held_out] @ slopes + bias
     return expit(MINING_SLOPE * np.where(machine, -margins, margins))
