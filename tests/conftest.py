@@ -20,6 +20,8 @@ settings.load_profile("seeded")
 
 # The commands sit beside the interpreter, whose environment need not be activated.
 os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+# The tests' conversions stay out of the user's cache.
+os.environ.setdefault("COCO_CACHE", str(Path(__file__).parents[1] / ".pytest_cache" / "coco"))
 # A shell starts background jobs with Ctrl-C ignored, and the commands under test would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 

@@ -14,6 +14,7 @@ import sys
 
 LIBRARIES = (
     *("torch", "accelerate", "peft", "spacy", "spacy.lang.en", "openai.resources.chat", "igraph", "matplotlib.figure"),
+    "onnx",
     *("scipy.stats", "sklearn.ensemble", "sklearn.linear_model", "sklearn.metrics", "sklearn.svm"),
     *("transformers.models.auto.modeling_auto", "transformers.models.auto.tokenization_auto"),
     *("transformers.models.roberta.modeling_roberta", "transformers.models.gpt2.modeling_gpt2"),

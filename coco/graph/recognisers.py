@@ -1,6 +1,9 @@
 """The three kinds of entity recogniser. Each loads its library only when it is chosen."""
 
+import sys
 from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.util import find_spec
 from typing import Any, Protocol
 
 from coco.errors import UsageError
@@ -20,9 +23,23 @@ class Recogniser(Protocol):
         ...
 
 
+@contextmanager
+def _torch_hidden() -> Iterator[None]:
+    """Wherever torch is installed spaCy imports it, which takes seconds. Only its transformer plug-ins need that."""
+    if "torch" in sys.modules or any(map(find_spec, ("spacy_transformers", "spacy_curated_transformers"))):
+        yield
+        return
+    sys.modules["torch"] = None  # type: ignore[assignment]
+    try:
+        yield
+    finally:
+        del sys.modules["torch"]
+
+
 def load_recogniser(name: str, threads: int | None = None) -> Recogniser:
     if name == RULES:
-        from .rules import RuleRecogniser
+        with _torch_hidden():
+            from .rules import RuleRecogniser
 
         return RuleRecogniser()
     if name.startswith(HUB_PREFIX):

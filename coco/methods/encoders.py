@@ -1,9 +1,12 @@
 """CoCo, and the rows of its tables 1 and 2 that take parts out or exchange them: methods on a pretrained encoder."""
 
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from coco.reading.protocol import Method, Placement
+from coco.methods.placing import suits_runtime
+from coco.reading.protocol import Explaining, Method, Placement
 from coco.reading.shapes import Shape, Variant
 from coco.store.folder import WEIGHTS, ModelFolder
 
@@ -23,6 +26,18 @@ VARIANTS = {
 
 
 def load(folder: ModelFolder, placement: Placement) -> Method:
+    if suits_runtime(placement):
+        from coco.runtime.scorer import load_detector
+
+        quickest = replace(placement, precision="int8") if placement.precision == "auto" else placement
+        # 8-bit layers suit real texts only: on the path from a blank one, their gradients do not add up.
+        differentiable = partial(load_on_torch, folder, replace(placement, precision="fp32"))
+        if converted := load_detector(folder, VARIANTS[folder.method], quickest, differentiable):
+            return converted
+    return load_on_torch(folder, placement)
+
+
+def load_on_torch(folder: ModelFolder, placement: Placement) -> Explaining:
     from coco.network.assembly import assemble
     from coco.network.processor import Processor
     from coco.network.scorer import NetworkScorer

@@ -1,60 +1,31 @@
 """Someone else's classifier from the Hugging Face hub, run on the text as it came."""
 
 from dataclasses import replace
-from typing import Any
+from functools import partial
 
-import torch
-from torch.nn.functional import pad
-
-from coco.network.assembly import Assembly
-from coco.network.batch import Batch
-from coco.network.detector import Heads, Network
-from coco.network.encoder import Tokeniser, input_vectors, longest_window, set_precision
-from coco.network.processor import Processor
-from coco.network.scorer import NetworkScorer
-from coco.reading.batches import Collator
-from coco.reading.protocol import Method, Placement
+from coco.methods.placing import suits_runtime
+from coco.reading.protocol import Explaining, Method, Placement
 from coco.store.folder import ModelFolder
-from coco.store.hub import Pinned, load_pretrained, untrained_classifier
-
-WINDOW_TOKENS = 512
-
-
-class HubClassifier(Network):
-    """Its labels are pooled into human and all the rest."""
-
-    def __init__(self, transformer: Any, tokeniser: Tokeniser, human: int) -> None:
-        super().__init__()
-        self.transformer, self._tokeniser, self._human = transformer, tokeniser, human
-
-    def suit_scoring(self, precision: str) -> str:
-        set_precision(self.transformer, precision, self._tokeniser)
-        return precision
-
-    def forward(self, batch: Batch) -> Heads:
-        # A classifier on a decoder finds a row's last token by the padding id, which it may lack: rows go singly.
-        rows = zip(input_vectors(self.transformer, batch), batch.real.sum(dim=1), strict=True)
-        outputs = torch.cat([self.transformer(inputs_embeds=row[None, :length]).logits for row, length in rows]).float()
-        if outputs.shape[1] == 1:
-            outputs = pad(outputs, (1, 0))  # one output is the log odds of 1 against 0
-        others = [label for label in range(outputs.shape[1]) if label != self._human]
-        logits = torch.stack([outputs[:, self._human], outputs[:, others].logsumexp(dim=1)], dim=1)
-        return Heads(logits, logits)
+from coco.store.hub import Pinned
 
 
 def load(folder: ModelFolder, placement: Placement) -> Method:
-    from transformers import AutoModelForSequenceClassification
-
+    pinned, human = Pinned(**folder.saved["classifier"]).within(folder.path), folder.saved["human_label"]
+    exact = replace(placement, precision="fp32")
     # Its makers' figures are for full precision, so less is used only on request.
-    processor = Processor(replace(placement, precision="fp32") if placement.precision == "auto" else placement)
-    pinned = Pinned(**folder.saved["classifier"]).within(folder.path)
-    (transformer, loading), tokenizer = load_pretrained(
-        pinned.name, AutoModelForSequenceClassification, pinned.revision, dtype=torch.float32, output_loading_info=True
-    )
-    if loading["missing_keys"]:
-        raise untrained_classifier(pinned.name)
-    tokeniser = Tokeniser(tokenizer, keep_newlines=True)
-    collate = Collator(tokeniser.prefix, tokeniser.suffix, tokeniser.padding)
-    window_tokens = min(WINDOW_TOKENS, longest_window(transformer, collate) or WINDOW_TOKENS)
-    network = HubClassifier(transformer, tokeniser, folder.saved["human_label"])
-    return NetworkScorer(Assembly(network, collate, tokeniser, window_tokens), processor)
+    placement = exact if placement.precision == "auto" else placement
+    if suits_runtime(placement):
+        from coco.runtime.scorer import load_classifier
+
+        if converted := load_classifier(pinned, human, placement, partial(_load_on_torch, pinned, human, exact)):
+            return converted
+    return _load_on_torch(pinned, human, placement)
+
+
+def _load_on_torch(pinned: Pinned, human: int, placement: Placement) -> Explaining:
+    from coco.network.processor import Processor
+    from coco.network.ready_made import assemble_classifier
+    from coco.network.scorer import NetworkScorer
+
+    processor = Processor(placement)  # first, so that a wrong device is told before the download
+    return NetworkScorer(assemble_classifier(pinned, human), processor)

@@ -8,9 +8,9 @@ from torch.nn.functional import normalize
 
 from coco.network.batch import Batch
 from coco.reading.batches import RELATIONS
+from coco.reading.shapes import GAMMA
 
 WIDTH = 128
-GAMMA = 16.0
 
 
 def mean_of_members(membership: Tensor, vectors: Tensor) -> Tensor:

@@ -2,66 +2,41 @@
 
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
 from coco.errors import UsageError
 from coco.network.batch import Batch
 from coco.network.int8 import quantise
-from coco.reading.batches import Collator
-from coco.reading.shapes import EncoderSpec
+from coco.reading.shapes import LORA_SCALE, EncoderSpec
+from coco.reading.tokenising import Tokeniser
+from coco.store.encoders import WITHOUT_DOWNLOAD, encoder_files
 from coco.store.hub import load_pretrained
-from coco.text.windows import Tokens
 
 FLOATS = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
-# Ordinary prose, from which 8-bit layers learn their inputs' usual range. Changing it moves stored models' scores.
-_SAMPLE = (
-    'The council met on Tuesday, 14 May 2019, in Leeds. "We can\'t afford another delay," said its chair; the bridge '
-    "(closed since March) will cost $3.5 million to mend. I wasn't sure what to think. Why had nobody asked us? My "
-    "brother and I used to walk there after school - it was great! However, recent studies suggest that such methods "
-    "play a crucial role in understanding complex systems: they are fast, robust and well-known. First, turn off the "
-    "power. Then she opened the door slowly, and the old man smiled at her in the dark."
-)
 
 
-class Tokeniser:
+class HubTokeniser(Tokeniser):
+    """One that transformers has loaded."""
+
     def __init__(self, pretrained: Any, keep_newlines: bool = False) -> None:
         if not pretrained.is_fast:
             raise UsageError("the model's tokenizer gives no offsets. Choose one that has a tokenizer.json.")
-        self.pretrained, self._keep_newlines = pretrained, keep_newlines
-        self._backend = pretrained.backend_tokenizer
-        self._backend.no_truncation()
-        self._backend.no_padding()
-        self._backend.encode_special_tokens = True  # "<mask>" in a text is text
-        wrapped = self._backend.encode("a")
-        content = [index for index, special in enumerate(wrapped.special_tokens_mask) if not special]
-        self.prefix: list[int] = wrapped.ids[: content[0]]
-        self.suffix: list[int] = wrapped.ids[content[-1] + 1 :]
-        self.padding: int = pretrained.pad_token_id or 0
-
-    def __call__(self, text: str) -> Tokens:
-        # Paragraph breaks tell how a corpus was collected, not who wrote it, so our models never see them.
-        shown = text if self._keep_newlines else text.replace("\n", " ")
-        encoding = self._backend.encode(shown, add_special_tokens=False)
-        offsets = np.array(encoding.offsets, np.int32).reshape(-1, 2)
-        return Tokens(np.array(encoding.ids, np.int32), offsets[:, 0], offsets[:, 1])
+        super().__init__(pretrained.backend_tokenizer, pretrained.pad_token_id or 0, keep_newlines)
+        self.pretrained = pretrained
 
 
-def load_transformer(spec: EncoderSpec) -> tuple[Any, Tokeniser]:
+def load_transformer(spec: EncoderSpec) -> tuple[Any, HubTokeniser]:
     from transformers import AutoModel
 
-    transformer, tokenizer = load_pretrained(
-        spec.name,
-        AutoModel,
-        spec.revision,
-        "To score without a download, use -m fast.",
-        num_hidden_layers=spec.layers,
-        dtype=torch.float32,
-    )
+    with encoder_files(spec, spec.layers) as files:
+        name, revision = (str(files), None) if files else (spec.name, spec.revision)
+        transformer, tokenizer = load_pretrained(
+            name, AutoModel, revision, WITHOUT_DOWNLOAD, num_hidden_layers=spec.layers, dtype=torch.float32
+        )
     if getattr(transformer, "pooler", None) is not None:
         transformer.pooler = None  # unused, and distributed training refuses weights without gradients
-    return transformer, Tokeniser(tokenizer)
+    return transformer, HubTokeniser(tokenizer)
 
 
 def positions_of(transformer: Any) -> int | None:
@@ -73,11 +48,6 @@ def positions_of(transformer: Any) -> int | None:
     table = getattr(getattr(transformer.base_model, "embeddings", None), "position_embeddings", None)
     padding = getattr(table, "padding_idx", None)
     return positions if padding is None else positions - padding - 1
-
-
-def longest_window(transformer: Any, around: Collator | Tokeniser) -> int | None:
-    positions = positions_of(transformer)
-    return positions and positions - len(around.prefix) - len(around.suffix)
 
 
 def input_vectors(transformer: Any, batch: Batch) -> Tensor:  # [B, T, width]
@@ -92,8 +62,7 @@ def set_precision(transformer: Any, precision: str, tokeniser: Tokeniser, backwa
     if precision != "int8":
         transformer.to(FLOATS[precision])
         return
-    ids = tokeniser(_SAMPLE).ids[: longest_window(transformer, tokeniser)].tolist()
-    sample = torch.tensor([[*tokeniser.prefix, *ids, *tokeniser.suffix]])
+    sample = torch.tensor([tokeniser.sample(positions_of(transformer))])
     quantise(transformer.eval(), lambda: transformer(input_ids=sample), backward)
 
 
@@ -125,7 +94,7 @@ class TextEncoder(nn.Module):
         }
         config = LoraConfig(
             r=spec.lora_rank,
-            lora_alpha=2 * spec.lora_rank,
+            lora_alpha=LORA_SCALE * spec.lora_rank,
             target_modules=list(targets),
             fan_in_fan_out=any(isinstance(module, Conv1D) for module in targets.values()),
         )

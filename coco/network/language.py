@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 
 from coco.errors import UsageError
-from coco.network.encoder import FLOATS, Tokeniser, positions_of
+from coco.network.encoder import FLOATS, HubTokeniser, positions_of
 from coco.network.processor import Processor
 from coco.store.hub import Pinned, load_pretrained
 
@@ -42,7 +42,7 @@ class LanguageModel:
         config = self.model.config
         if any(name.endswith("ForMaskedLM") for name in config.architectures or ()):
             raise UsageError(f"--llm {pinned.name} fills gaps and predicts no next word. Choose one such as gpt2.")
-        self.tokeniser, self._device = Tokeniser(tokenizer), processor.device
+        self.tokeniser, self._device = HubTokeniser(tokenizer), processor.device
         # The first token needs something to follow.
         self._start = next(each for each in (tokenizer.bos_token_id, tokenizer.eos_token_id, 0) if each is not None)
         self.longest_window = positions_of(self.model)

@@ -11,6 +11,7 @@ from coco.network.detector import Network
 from coco.network.hardware import choose_device, choose_precision
 from coco.reading.batches import Collator
 from coco.reading.protocol import Outputs, Placement, joined
+from coco.reading.threads import each_alone
 from coco.text.windows import Window
 
 T = TypeVar("T")
@@ -59,16 +60,10 @@ class Processor:
         self._pool = ThreadPoolExecutor(threads, initializer=_use_one_thread)
 
     def each(self, work: Callable[[T], R], items: Iterable[T]) -> list[R]:
-        """A window is work enough for one core. Alone it needs no padding and gives the same result, bit for bit,
-        whatever else is scored. The calling thread meanwhile parses the next texts, if `items` is lazy."""
-        running, callers_threads = [], torch.get_num_threads()
+        callers_threads = torch.get_num_threads()
         try:
-            for item in items:
-                running.append(self._pool.submit(work, item))
-            return [each.result() for each in running]
+            return each_alone(self._pool, work, items)
         finally:
-            for each in running:
-                each.cancel()
             torch.set_num_threads(callers_threads)  # the pool's threads also set the count for the whole process
 
     def run(self, network: Network, collate: Collator, windows: Iterable[Window]) -> Outputs:

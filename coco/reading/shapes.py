@@ -1,13 +1,22 @@
 """All that rebuilds a network on a pretrained encoder, short of its trained weights."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from coco.errors import UsageError
 from coco.graph.settings import GraphSettings
+from coco.reading.batches import Collator
+from coco.reading.tokenising import Tokeniser
 from coco.store.folder import RECOGNISER, within
 from coco.store.hub import Pinned, load_config
+
+LORA_SCALE = 2  # its alpha, over its rank
+GAMMA = 16.0  # of equation 4
+FEWEST_WINDOW_TOKENS = 8
+READY_MADE_WINDOW_TOKENS = 512
 
 
 class Variant(NamedTuple):
@@ -57,3 +66,37 @@ class Shape:
     def of_settings(cls, settings: Any, class_count: int) -> Self:
         encoder, graph = EncoderSpec.of_settings(settings), GraphSettings(settings.ner, settings.inner)
         return cls(encoder, graph, settings.pooling, settings.max_tokens, [*range(class_count)], settings.splice > 0)
+
+
+@dataclass(frozen=True)
+class Framing:
+    """How a window is put before an encoder that takes so many `positions`, and where its results are read."""
+
+    tokenise: Tokeniser
+    collate: Collator
+    window_tokens: int
+    graph: GraphSettings | None = None
+    pooling: str = "first"
+    label_places: Sequence[slice] = ()  # of the class names, which DualCL reads before the text
+
+    @classmethod
+    def of_detector(
+        cls, shape: Shape, variant: Variant, classes: Sequence[str], tokeniser: Tokeniser, positions: int | None
+    ) -> Self:
+        names = [tokeniser(f" {name}").ids.tolist() for name in classes] if variant.reads_labels else []
+        places = [slice(*ends) for ends in pairwise(accumulate(map(len, names), initial=len(tokeniser.prefix)))]
+        prefix = [*tokeniser.prefix, *(token for name in names for token in name), *(tokeniser.suffix if names else ())]
+        by_sentence = variant.coherence == "sentence-nodes"
+        collate = Collator(prefix, tokeniser.suffix, tokeniser.padding, shape.graph.inner, by_sentence)
+        room = positions and positions - len(prefix) - len(tokeniser.suffix)
+        if room is not None and room < FEWEST_WINDOW_TOKENS:
+            raise UsageError(f"the names of {len(classes)} classes leave the encoder no room for text. Use fewer.")
+        # GPT-2 and XLNet have no token in front that sees the whole text: theirs is the last.
+        pooling = "last" if shape.pooling == "first" and not tokeniser.prefix else shape.pooling
+        window_tokens = min(shape.window_tokens, room or shape.window_tokens)
+        return cls(tokeniser, collate, window_tokens, shape.graph if variant.coherence else None, pooling, places)
+
+    @classmethod
+    def of_classifier(cls, tokeniser: Tokeniser, positions: int | None) -> Self:
+        window_tokens = min(READY_MADE_WINDOW_TOKENS, tokeniser.room(positions) or READY_MADE_WINDOW_TOKENS)
+        return cls(tokeniser, Collator(tokeniser.prefix, tokeniser.suffix, tokeniser.padding), window_tokens)

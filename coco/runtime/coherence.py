@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from coco.reading.batches import RELATIONS
+from coco.reading.shapes import GAMMA
 from coco.store.tensors import Tensors
 
 Array = NDArray[Any]
-
-GAMMA = 16.0
 
 
 def _sigmoid(values: Array) -> Array:
@@ -29,7 +29,9 @@ class Coherence:
 
     def __init__(self, weights: Tensors, kind: str) -> None:
         self._weights, self._kind = weights, kind
-        self.width = len(weights["gcn.second.0.weight"])
+        self.width, input_width = weights["gcn.first.0.weight"].shape
+        one = np.ones((1, 1), np.float32)
+        self(one.repeat(input_width, axis=1), one, np.array([one for _ in RELATIONS]), one)  # a missing part shows now
 
     def __call__(self, states: Array, node_tokens: Array, adjacency: Array, sentence_nodes: Array) -> Array:
         """[T, d], [N, T], [relations, N, N], [S, N] -> [width]"""

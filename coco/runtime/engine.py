@@ -10,11 +10,10 @@ from numpy.typing import NDArray
 from coco.errors import UsageError
 from coco.runtime.session import INPUT, open_session
 from coco.runtime.weights import Weights
-from coco.store.cache import cached, entry_of
+from coco.store.cache import cached, entry_of, file_digest
 
-# Part of a conversion's key. Raise it with any change to the graphs.
-VERSION = 1
-PRECISIONS = ("int8", "fp32")
+# They are part of a conversion's key, so that none outlives the code that made it.
+_MAKERS = ("engine.py", "graph.py", "int8.py", "weights.py")
 _GRAPH, _CONSTANTS = "encoder.onnx", "constants.bin"
 
 
@@ -26,7 +25,7 @@ def _convert(weights: Weights, precision: str, sample: Sequence[int], target: Pa
 
     graph = Int8Graph(weights, np.array(sample)) if precision == "int8" else Graph(weights)
     onnx.save_model(graph.encoder(), target / _GRAPH, save_as_external_data=True, location=_CONSTANTS)
-    (target / _CONSTANTS).touch()
+    (target / _CONSTANTS).touch()  # a tiny model has no constant large enough to go there
     (target / _CONSTANTS).chmod((target / _GRAPH).stat().st_mode)  # onnx lets only the owner read it
 
 
@@ -35,7 +34,8 @@ class Engine:
 
     def __init__(self, weights: Weights, identity: object, precision: str, sample: Sequence[int]) -> None:
         self.weights, self.precision = weights, precision
-        entry = entry_of("conversions", (VERSION, identity, weights.layers, precision, list(sample)))
+        code = [file_digest(Path(__file__).with_name(name)) for name in _MAKERS]
+        entry = entry_of("conversions", (code, identity, weights.layers, precision, list(sample)))
         with cached(entry, partial(_convert, weights, precision, sample)) as folder:
             try:
                 self._session = open_session(str(folder / _GRAPH))

@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from coco.reading.shapes import LORA_SCALE
 from coco.store.encoders import CONFIG, TENSORS
 from coco.store.tensors import Tensors, mapped
 
-# LoRA's alpha is twice its rank.
-LORA_SCALE = 2
 WORDS = "embeddings.word_embeddings.weight"
 # Other names for the same parts, each with BERT's.
 _RENAMED = {
@@ -44,7 +43,9 @@ class Weights:
 
     def __init__(self, folder: Path, layers: int | None, trained: Tensors) -> None:
         self.config = config = json.loads((folder / CONFIG).read_bytes())
-        self._tensors = _as_in_bert(mapped(folder / TENSORS)) | _as_in_bert(trained)
+        trained = _as_in_bert(trained)
+        self._tensors = _as_in_bert(mapped(folder / TENSORS)) | trained
+        self.trained_layers = {int(name.split(".")[2]) for name in trained if name.startswith("encoder.layer.")}
         self.layers: int = layers or config.get("num_hidden_layers") or config["n_layers"]
         self.heads: int = config.get("num_attention_heads") or config["n_heads"]
         self.epsilon: float = config.get("layer_norm_eps", 1e-12)

@@ -11,7 +11,7 @@ from functools import cache
 from pathlib import Path
 
 # Of each kind. Every trained model has a conversion of its own, and a search for settings trains hundreds.
-MOST_ENTRIES = 16
+MOST_BYTES = 2 * 2**30
 
 log = logging.getLogger(__name__)
 
@@ -69,15 +69,18 @@ def _make_once(entry: Path, make: Callable[[Path], None]) -> bool:
             with file.open("rb+") as written:
                 os.fsync(written.fileno())
         draft.rename(entry)
-    _drop_least_used(entry.parent)
+    _drop_least_used(entry)
     return True
 
 
-def _drop_least_used(kind: Path) -> None:
+def _drop_least_used(newest: Path) -> None:
     with suppress(OSError):  # another process is at it
-        entries = sorted((each for each in kind.iterdir() if not each.suffix), key=lambda each: each.stat().st_mtime)
-        for entry in entries[:-MOST_ENTRIES]:
-            shutil.rmtree(entry.rename(entry.with_suffix(".dropped")))
+        others = [each for each in newest.parent.iterdir() if not each.suffix and each != newest]
+        held = 0
+        for entry in [newest, *sorted(others, key=lambda each: -each.stat().st_mtime)]:
+            held += sum(file.stat().st_size for file in entry.iterdir())
+            if held > MOST_BYTES and entry != newest:
+                shutil.rmtree(entry.rename(entry.with_suffix(".dropped")))
 
 
 def file_digest(file: Path) -> bytes:

@@ -8,8 +8,8 @@ from functools import partial
 from pathlib import Path
 
 from coco.errors import UsageError
-from coco.hub import Pinned
 from coco.store.cache import cached, entry_of, is_made
+from coco.store.hub import Pinned
 from coco.store.tensors import Header, read_header, written_header
 
 CONFIG, TOKENIZER, TENSORS = "config.json", "tokenizer.json", "model.safetensors"

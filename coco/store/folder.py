@@ -9,6 +9,7 @@ from typing import Any
 
 from coco.errors import UsageError
 from coco.labels import HUB_PREFIX, HUMAN, MACHINE, RULES
+from coco.store.cache import file_digest
 from coco.store.hub import Pinned
 from coco.store.ready_made import ready_made_classifier
 from coco.text import normalise
@@ -84,8 +85,7 @@ class ModelFolder:
         bearing = {name: getattr(self, name) for name in _IDENTIFYING[self.format]}
         digest = hashlib.sha256(json.dumps(bearing, sort_keys=True).encode())
         for file in self._weight_files():
-            with file.open("rb") as weights:
-                digest.update(hashlib.file_digest(weights, "sha256").digest())
+            digest.update(file_digest(file))
         return f"{self.name}-{digest.hexdigest()[:8]}"
 
     def copy_to(self, target: Path) -> "ModelFolder":

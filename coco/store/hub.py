@@ -1,5 +1,6 @@
 """Pretrained models by hub name or folder. What is cached is used without touching the network."""
 
+import json
 import shutil
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -67,9 +68,11 @@ def cached_first(name: str, load: Callable[[bool], Loaded], remedy: str) -> Load
 
 
 def _folder_of(name: str, revision: str | None, cached: bool) -> Path:
-    from transformers.utils import cached_file
+    from huggingface_hub import hf_hub_download
 
-    return Path(str(cached_file(name, "config.json", revision=revision, local_files_only=cached))).parent
+    if Path(name).is_dir():
+        return Path(name)
+    return Path(hf_hub_download(name, "config.json", revision=revision, local_files_only=cached)).parent
 
 
 def load_pretrained(
@@ -94,12 +97,21 @@ def load_pretrained(
     return cached_first(name, load, remedy)
 
 
+def _configuration(name: str, revision: str | None, read: Callable[[Path], Loaded]) -> tuple[Loaded, str | None]:
+    def load(cached: bool) -> tuple[Loaded, str | None]:
+        folder = _folder_of(name, revision, cached)
+        return read(folder), None if Path(name).is_dir() else folder.name
+
+    return cached_first(name, load, "Give a model's name on the Hugging Face hub, or its folder.")
+
+
 def load_config(name: str, revision: str | None = None) -> tuple[Any, str | None]:
     """Return a model's configuration and the commit that it came from, which is None for a folder."""
     from transformers import AutoConfig
 
-    def load(cached: bool) -> tuple[Any, str | None]:
-        folder = _folder_of(name, revision, cached)
-        return AutoConfig.from_pretrained(folder, trust_remote_code=False), None if Path(name).is_dir() else folder.name
+    return _configuration(name, revision, lambda folder: AutoConfig.from_pretrained(folder, trust_remote_code=False))
 
-    return cached_first(name, load, "Give a model's name on the Hugging Face hub, or its folder.")
+
+def read_config(name: str) -> tuple[dict[str, Any], str | None]:
+    """The same as it is written, without transformers and its defaults."""
+    return _configuration(name, None, lambda folder: json.loads((folder / "config.json").read_bytes()))

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from coco.errors import UsageError
-from coco.store.hub import Pinned, load_config, untrained_classifier
+from coco.store.hub import Pinned, read_config, untrained_classifier
 
 _HUMAN_LABEL = re.compile(r"(humans?|real)([-_ ]?(written|generated|produced|text))?")
 _MACHINE_LABEL = re.compile(r"(machine|fake|ai|llm|chatgpt|gpt|generated|synthetic)([-_ ]?(written|generated|text))?")
@@ -12,11 +12,12 @@ _NO_CLASSIFIER = re.compile(r"\w+(Model|LM|ForPreTraining|ForConditionalGenerati
 
 
 def ready_made_classifier(name: str, human_class: str | None) -> tuple[Pinned, int]:
-    config, revision = load_config(name)
+    config, revision = read_config(name)
     # Such a model has made-up labels. Asking which of them is human would mislead.
-    if all(_NO_CLASSIFIER.fullmatch(each) for each in config.architectures or [""]) and not human_class:
+    if all(_NO_CLASSIFIER.fullmatch(each) for each in config.get("architectures") or [""]) and not human_class:
         raise untrained_classifier(name)
-    labels = ["0", "1"] if config.num_labels == 1 else [str(config.id2label[n]) for n in range(config.num_labels)]
+    names = config.get("id2label") or {str(n): f"LABEL_{n}" for n in range(config.get("num_labels", 2))}
+    labels = ["0", "1"] if len(names) == 1 else [str(names[number]) for number in sorted(names, key=int)]
     return Pinned(name if revision else str(Path(name).absolute()), revision), human_label(name, labels, human_class)
 
 

@@ -37,3 +37,7 @@ def mapped(file: Path) -> Tensors:
         for name, each in header.items()
         if each["dtype"] in _FLOATS
     }
+
+
+def under(tensors: Tensors, prefix: str) -> Tensors:
+    return {name.removeprefix(prefix): tensor for name, tensor in tensors.items() if name.startswith(prefix)}

@@ -74,13 +74,26 @@ def test_a_bundled_model_is_small(name):
     assert 1e6 < sum(path.stat().st_size for path in files) < 15e6
 
 
-def test_fast_loads_no_torch(shell):
-    script = "import coco, sys; coco.load('fast').predict(['Hello.']); print({'torch', 'spacy'} & set(sys.modules))"
-    assert shell(f'{sys.executable} -c "{script}"').stdout == "set()\n"
+IMPORTS = """
+import sys, coco
+model = coco.load(sys.argv[1], device="cpu")
+model.predict(["Alice went to Paris."], spans=True), model.attribute(["Alice went to Paris."])
+print({"torch", "transformers", *["spacy"] * (model.method.graph is None)} & set(sys.modules))
+"""
+
+
+@pytest.mark.parametrize("name", ["default", "fast"])
+def test_scoring_loads_no_torch_and_leaves_nothing_in_the_home_folder(shell, tmp_path, name):
+    """ONNX Runtime would keep its telemetry there."""
+    from huggingface_hub.constants import HF_HUB_CACHE
+
+    places = {"HOME": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path), "HF_HUB_CACHE": HF_HUB_CACHE}
+    assert shell(f"{sys.executable} - {name}", IMPORTS, env=places | {"ORT_DISABLE_TELEMETRY": "0"}).stdout == "set()\n"
+    assert not list(tmp_path.iterdir())
 
 
 def test_without_the_encoder_the_message_names_fast(shell, tmp_path):
-    offline = {"HF_HOME": str(tmp_path), "HF_HUB_CACHE": str(tmp_path), "HF_HUB_OFFLINE": "1"}
+    offline = dict.fromkeys(("HF_HOME", "HF_HUB_CACHE", "COCO_CACHE"), str(tmp_path)) | {"HF_HUB_OFFLINE": "1"}
     assert "-m fast" in shell("coco-predict", [{"text": HUMAN}], env=offline, status=2).stderr
 
 

@@ -8,10 +8,12 @@ import sys
 import numpy as np
 import pytest
 import torch
+from safetensors.numpy import load_file
 
 import coco
 from coco.errors import UsageError
 from coco.methods import METHODS, classifiers
+from coco.methods.encoders import load_on_torch
 from coco.network.processor import run_batched
 from coco.reading.protocol import Placement
 from coco.reading.texts import Preparer
@@ -129,17 +131,19 @@ def test_a_method_learns_and_serves_every_kind_of_scoring(models, make_texts, na
 
 @pytest.mark.parametrize("name", [name for name, entry in METHODS.items() if entry.in_loop] + ["plain-gpt"])
 def test_padding_changes_no_result(models, make_texts, name):
-    """A GPU scores windows of different lengths together."""
+    """A GPU scores windows of different lengths together, and on torch."""
     model = coco.load(models / name, precision="fp32")
     texts = ["Paris.", *(each["text"] for each in make_texts(3, 1, GENERATORS, (1, 5)))]
     windows = [model.prepare(normalise(text)).split(48)[0] for text in texts]
-    together = run_batched(model.method.network, model.method.collate, windows, torch.device("cpu"), 10_000)
-    np.testing.assert_allclose(together.logits, model.method.logits(windows).logits, atol=1e-3)
+    method = load_on_torch(model.folder, Placement("cpu", "fp32")) if "encoder" in model.folder.saved else model.method
+    together = run_batched(method.network, method.collate, windows, torch.device("cpu"), 10_000)
+    for ours, torchs in zip(model.method.logits(windows)[:2], together[:2], strict=True):
+        np.testing.assert_allclose(ours, torchs, atol=1e-3)
 
 
 def test_each_ablation_has_the_parts_of_table_2(models):
     def parts_of(name):
-        weights = coco.load(models / name).method.network.trained_state()
+        weights = load_file(models / name / "weights.safetensors")
         return {key.split(".")[2] for key in weights if key.startswith("encoder.coherence.")}
 
     assert parts_of("plain") == parts_of("ce-scl") == set()

@@ -75,7 +75,7 @@ def test_a_cache_that_cannot_be_written_still_serves(tmp_path, monkeypatch, capl
 
 
 def test_the_least_used_entries_go(monkeypatch):
-    monkeypatch.setattr(cache, "MOST_ENTRIES", 2)
+    monkeypatch.setattr(cache, "MOST_BYTES", 2 * len("whole"))
     for age, key in enumerate(["first", "second"]):
         content(key)
         os.utime(entry_of("kind", key), (age, age))

@@ -12,9 +12,9 @@ from huggingface_hub import constants
 from safetensors.numpy import load_file, save
 
 from coco.errors import UsageError
-from coco.hub import Pinned
 from coco.store import encoders
 from coco.store.encoders import TENSORS, encoder_files
+from coco.store.hub import Pinned
 from coco.store.tensors import mapped
 
 PINNED = Pinned("someone/encoder", "0" * 40)
