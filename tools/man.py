@@ -24,7 +24,8 @@ TSV, Parquet, plain text, Markdown, Word and PDF, each plain or compressed with 
 ENVIRONMENT = {
     "NO_COLOR": "If set, nothing is coloured.",
     "COCO_TRACEBACK": "If set, a failure shows Python's traceback.",
-    "HF_HOME": "Where downloaded models are kept.",
+    "COCO_CACHE": "Where encoders and their conversions are kept. The default is ~/.cache/coco.",
+    "HF_HOME": "Where other downloaded models are kept.",
 }
 OVERVIEW_EXAMPLES = [
     ("Judge a folder of essays", "coco predict essays/"),
