@@ -37,6 +37,7 @@ def main(
     folder: "ModelFolder",
     device: str,
     precision: str,
+    whole: bool,
     closed: bool,
     top: int | None,
     pairs: bool,
@@ -60,5 +61,5 @@ def main(
     attribution_of(folder, pairs)
     shown = ("same", "score", "warnings") if pairs else ("generator", "warnings")
     columns = {name: f"{into}.{name}" for name in shown}
-    job = AttributeJob(source.fields, folder, device, precision, into, closed, top, pairs)
+    job = AttributeJob(source.fields, folder, device, precision, into, closed, top, pairs, whole=whole)
     run_filter(job, source, sink, columns=columns, answer=partial(attribution_row, into) if top else None)

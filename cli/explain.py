@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 @command(
     "explain",
     examples=[
-        ("Make a page for a reviewer", "coco-explain essays/ --html report.html"),
+        ("Make a report to show the authors", "coco-explain essays/ --html report.html"),
         ("List the words that weigh most", "coco-explain -m fast essay.txt | jq .explanation.strongest"),
     ],
 )
@@ -54,6 +54,7 @@ def main(
     folder: "ModelFolder",
     device: str,
     precision: str,
+    whole: bool,
     html: Path | None,
     fpr: float | None,
     threshold: float | None,
@@ -67,8 +68,9 @@ def main(
     machine. A network's parts are integrated gradients, with their convergence error. A linear model's are exact. A
     method that has neither says so. A model without a human class explains its best class against the rest.
 
-    The page has the verdict in plain words, the text shaded by passage and by token, and the coherence graph. It shows
-    what the model reacted to, and proves nothing about who wrote a word.
+    The page lists the texts, the most suspect first. Each has its verdict in plain words, with flagged passages shaded
+    and what was set aside greyed. The numbers, the tokens and the coherence graph fold away. It shows what the model
+    reacted to, and proves nothing about who wrote a word.
     """
     from coco.page.job import PAGE_FIELD, ExplainJob
     from coco.page.writer import PAGE_MARK, Page
@@ -76,8 +78,10 @@ def main(
     from coco.stream.guards import check_late_outputs, check_replaceable
     from coco.stream.process import NAME_FIELD
 
-    job = ExplainJob(source.fields, folder, device, precision, into, fpr, threshold, steps, windows, html is not None)
-    job.rule()  # refuses a rate that the model cannot promise, before it is loaded
+    job = ExplainJob(
+        source.fields, folder, device, precision, into, fpr, threshold, steps, windows, html is not None, whole=whole
+    )
+    judge = job.rule()  # refuses a rate that the model cannot promise, before it is loaded
     if html is None:
         run_filter(job, source, sink, answer=partial(explanation_row, into))
         return
@@ -88,7 +92,7 @@ def main(
     check_late_outputs(source, html, sink.path)
     check_replaceable("--html", html, PAGE_MARK)
     part = f"{into}.{PAGE_FIELD}"
-    with Page(html) as page:
+    with Page(html, judge.chance_of_accusing() if judge else None) as page:
         tally = run_filter(
             job,
             source,

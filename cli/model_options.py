@@ -38,11 +38,15 @@ device_option = click.option(
     help="cpu, cuda, cuda:N or mps. auto takes the best one present.",
 )
 
+whole_option = click.option(
+    "--whole", is_flag=True, help="Judge all of a text, without setting aside references, quotations or code."
+)
+
 overwrite_option = click.option("--overwrite", is_flag=True, help="Replace what is in -o.")
 
 
 def model_options(function: Callback) -> Callback:
-    """The command is passed `folder`, `device` and `precision`."""
+    """The command is passed `folder`, `device`, `precision` and `whole`."""
 
     @functools.wraps(function)
     def with_folder(model: str, human_class: str | None, **options: Any) -> Any:
@@ -50,7 +54,9 @@ def model_options(function: Callback) -> Callback:
 
         return function(folder=ModelFolder.open(model, human_class), **options)
 
-    return model_option(option_group("Model", human_class_option, device_option, precision_option)(with_folder))
+    return model_option(
+        option_group("Model", human_class_option, device_option, precision_option)(whole_option(with_folder))
+    )
 
 
 verdict_options = option_group(

@@ -41,6 +41,8 @@ _EXAMPLE = {
             "not-english": "Another language.",
             "not-prose": "Code, a table, a log or the like.",
             "obfuscated": "Look-alike letters or invisible characters were found. They do not move the score.",
+            "hidden-text": "The document holds text that a reader cannot see.",
+            "mostly-set-aside": "Over three quarters of it are not the author's prose, so the label is uncertain.",
             "mixed": "Parts of the text disagree strongly. See --spans.",
         }
     },
@@ -62,6 +64,7 @@ def main(
     folder: "ModelFolder",
     device: str,
     precision: str,
+    whole: bool,
     fpr: float | None,
     threshold: float | None,
     spans: bool,
@@ -71,8 +74,9 @@ def main(
     """Tell whether a human or a machine wrote each text.
 
     Each record gets a prediction: a label, a score from 0 to 1 where higher is machine, the threshold, a p-value and
-    warnings. A long text is read whole, in windows. The bundled models flag at most 1% of human texts like those that
-    they were calibrated on, and answer uncertain for text that is short, not English or not prose.
+    warnings. Only the author's own prose is judged, and skipped lists the rest. The bundled models flag at most 1% of
+    human texts like those that they were calibrated on, and answer uncertain for text that is short, not English or
+    not prose.
 
     A score is evidence and not proof.
     """
@@ -83,7 +87,7 @@ def main(
     rule = Judge(folder, fpr, threshold)
     label, labels = f"{into}.label", Counter[str]()
     run_filter(
-        PredictJob(source.fields, folder, device, precision, into, fpr, threshold, spans),
+        PredictJob(source.fields, folder, device, precision, into, fpr, threshold, spans, whole=whole),
         source,
         sink,
         answer=partial(prediction_row, into, source.fields),

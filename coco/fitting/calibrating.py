@@ -19,7 +19,7 @@ from coco.scoring.passages import peak_of
 from coco.scoring.scorer import OUT_OF_SCOPE, TEXTS_AT_ONCE, Scored, Scorer, warnings_of
 from coco.scoring.verdicts import Judge
 from coco.store.folder import Destination, ModelFolder
-from coco.text.checks import count_words
+from coco.text.checks import MOSTLY_SET_ASIDE, count_words
 from coco.text.normalise import Normalised, normalise
 from coco.text.sentences import split_sentences
 
@@ -79,7 +79,8 @@ class Sample:
         # What is rare in the sample is outside what it can vouch for. A sample of German may calibrate German.
         rare = [name for name in OUT_OF_SCOPE if 2 * sum(name in own for own in warnings) <= len(distinct)]
         self.uncertain_when = [name for name in OUT_OF_SCOPE if name in rare or name in uncertain_when]
-        self.texts = [text for text, own in zip(distinct, warnings, strict=True) if not {*own} & {*self.uncertain_when}]
+        unjudged = {*self.uncertain_when, MOSTLY_SET_ASIDE}
+        self.texts = [text for text, own in zip(distinct, warnings, strict=True) if unjudged.isdisjoint(own)]
         left_out, count = len(texts) - len(self.texts), len(self.texts)
         needed = max(FEWEST_TEXTS, texts_needed(fpr) if fpr else 0)
         if count < needed:
@@ -135,6 +136,7 @@ def recalibrate(
     output: Path,
     *,
     fpr: float | None,
+    whole: bool,
     overwrite: bool,
     placement: Placement,
     progress: bool,
@@ -147,7 +149,7 @@ def recalibrate(
     fresh = unseen(
         [normalise(text.original, original.normalising or 1, whole=True) for text in texts], seen_by(original.path)
     )
-    sample = Sample([original.normalise(text.original) for text in fresh], original.uncertain_when, fpr)
+    sample = Sample([original.normalise(text.original, whole) for text in fresh], original.uncertain_when, fpr)
     # These are the user's own genres, so no room is left for unseen ones.
     calibration = calibrate(Scorer(original, placement), sample, 1.0, progress)
     folder = original.copy_to(destination.draft())

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from coco.graph.parser import Parser
 from coco.labels import HUMAN
 from coco.methods import listing_of
-from coco.page.article import article, headline
+from coco.page.article import Promise, article, listing
 from coco.page.drawing import graph_figure
 from coco.scoring.explanation import Explainer, strongest_words
 from coco.scoring.jobs import ScoringJob
 from coco.scoring.model import Field
 from coco.scoring.scorer import Scored
+from coco.scoring.skipping import with_skipped
 from coco.scoring.verdicts import Judge
 from coco.stream.job import Transform, Worker
 
@@ -40,19 +41,22 @@ class ExplainJob(ScoringJob):
         model, rule = self._load(worker), self.rule()
         explain, parser = Explainer(model, self.steps, self.windows), Parser(model.method.graph)
         unread = "" if model.method.graph else '<p class="note">This model does not read the graph.</p>'
+        promise = Promise(rule.fpr, rule.fpr if rule.has_passages else None) if rule else Promise()
+
+        def unjudged(scored: Scored) -> Field:
+            return with_skipped({"warnings": scored.warnings}, scored.normalised)
 
         def explanation(scored: Scored) -> Field:
             text = scored.text.original
-            verdict: Field = model.prediction(scored, rule, self.page) if rule else {"warnings": scored.warnings}
-            spans = verdict.pop("spans", [{"start": 0, "end": len(text)}])
+            verdict: Field = model.prediction(scored, rule, self.page) if rule else unjudged(scored)
+            spans = verdict.pop("spans", [])
             field = verdict | explain(scored)
             favoured = field["log_odds"] > 0
             field["leaning"] = field["target"] if favoured else HUMAN if rule else "other"
             field["strongest"] = strongest_words(text, field["tokens"], 1 if favoured else -1)
             if self.page:
                 graph = graph_figure(parser.documents([scored.normalised])[0], parser.settings.inner) + unread
-                written = article(text, field, spans, rule.fpr if rule else None, graph)
-                field[PAGE_FIELD] = {"headline": headline(field), "warnings": field["warnings"], "article": written}
+                field[PAGE_FIELD] = listing(field) | {"article": article(text, field, spans, promise, graph)}
             return field
 
         return self._transform(model.score, [None], explanation)

@@ -1,7 +1,7 @@
 """The work of `coco-predict` and `coco-attribute`."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from coco.errors import RecordError
@@ -47,6 +47,7 @@ class ScoringJob:
     device: str
     precision: str
     into: str
+    whole: bool = field(default=False, kw_only=True)
 
     @property
     def batch_size(self) -> int:
@@ -54,6 +55,8 @@ class ScoringJob:
 
     def signature(self) -> dict[str, Any]:
         own = {name: value for name, value in asdict(self).items() if name not in ("fields", "folder", "device")}
+        if not self.whole:  # so that a run that was begun before there was such an option can be resumed
+            del own["whole"]
         return own | {"model": self.folder.identity()}
 
     def _load(self, worker: Worker) -> Model:
@@ -64,7 +67,7 @@ class ScoringJob:
 
         def texts_of(record: Record) -> list[Normalised] | RecordError:
             try:
-                return [self.folder.normalise(self.fields.text(record, name)) for name in names]
+                return [self.folder.normalise(self.fields.text(record, name), self.whole) for name in names]
             except RecordError as error:
                 return error
 

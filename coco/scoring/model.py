@@ -11,9 +11,11 @@ from coco.reading.texts import machine_margin
 from coco.scoring.attribution import Attribution
 from coco.scoring.passages import is_mixed
 from coco.scoring.scorer import TEXTS_AT_ONCE, Scored, Scorer
+from coco.scoring.skipping import with_skipped
 from coco.scoring.spans import as_spans, has_both_sides, judge_passages, machine_share
 from coco.scoring.verdicts import Judge
 from coco.store.folder import ModelFolder
+from coco.text.checks import MOSTLY_SET_ASIDE
 
 T = TypeVar("T")
 Field = dict[str, Any]
@@ -38,29 +40,38 @@ class Model(Scorer):
         fpr: float | None = None,
         threshold: float | None = None,
         spans: bool = False,
+        whole: bool = False,
         return_errors: bool = False,
     ) -> list[Any]:
         """Each text's `prediction`, as coco-predict writes it."""
         judge = Judge(self.folder, fpr, threshold)
-        return self._each(texts, lambda scored: self.prediction(scored, judge, spans), return_errors)
+        return self._each(texts, lambda scored: self.prediction(scored, judge, spans), whole, return_errors)
 
     def attribute(
-        self, texts: Iterable[str], *, closed: bool = False, top: int | None = None, return_errors: bool = False
+        self,
+        texts: Iterable[str],
+        *,
+        closed: bool = False,
+        top: int | None = None,
+        whole: bool = False,
+        return_errors: bool = False,
     ) -> list[Any]:
         """Each text's `attribution`, as coco-attribute writes it."""
-        return self._each(texts, lambda scored: self.attribution(scored, closed, top), return_errors)
+        return self._each(texts, lambda scored: self.attribution(scored, closed, top), whole, return_errors)
 
-    def compare(self, text_a: str, text_b: str) -> Field:
+    def compare(self, text_a: str, text_b: str, *, whole: bool = False) -> Field:
         """Whether two texts have one generator, as coco-attribute --pairs writes it."""
-        return self.comparison(*self._each([text_a, text_b], lambda scored: scored))
+        return self.comparison(*self._each([text_a, text_b], lambda scored: scored, whole))
 
-    def _each(self, texts: Iterable[str], convert: Callable[[Scored], T], return_errors: bool = False) -> list[Any]:
+    def _each(
+        self, texts: Iterable[str], convert: Callable[[Scored], T], whole: bool, return_errors: bool = False
+    ) -> list[Any]:
         if isinstance(texts, str):
             raise TypeError("give a list of texts, not one string")
         remaining = iter(texts)
         results: list[T | RecordError] = []
         while some := list(islice(remaining, TEXTS_AT_ONCE)):
-            forms = [self.folder.normalise(text if isinstance(text, str) else "") for text in some]
+            forms = [self.folder.normalise(text if isinstance(text, str) else "", whole) for text in some]
             for text, scored in zip(some, self.score(forms), strict=True):
                 if isinstance(scored, Scored):
                     results.append(convert(scored))
@@ -72,6 +83,9 @@ class Model(Scorer):
         return results
 
     def prediction(self, scored: Scored, judge: Judge, spans: bool = False) -> Field:
+        return with_skipped(self._judged(scored, judge, spans), scored.normalised)
+
+    def _judged(self, scored: Scored, judge: Judge, spans: bool) -> Field:
         reading, warnings = scored.reading, scored.warnings
         verdict = judge(scored.score, scored.words, warnings)
         # A model that reads every token anyway gives its passages at no cost.
@@ -105,7 +119,8 @@ class Model(Scorer):
         chances = fitted.chances(scored.reading.logits).tolist()
         ranked = sorted(zip(self.folder.classes, chances, strict=True), key=lambda pair: -pair[1])
         generator, confidence = ranked[0]
-        if not closed and (confidence < fitted.unknown_below or set(warnings) & set(self.folder.uncertain_when)):
+        is_unfit = not {*self.folder.uncertain_when, MOSTLY_SET_ASIDE}.isdisjoint(warnings)
+        if not closed and (confidence < fitted.unknown_below or is_unfit):
             generator = UNKNOWN
         if self._own_judge:
             prediction = self.prediction(scored, self._own_judge)
@@ -113,7 +128,8 @@ class Model(Scorer):
             side = HUMAN if generator == HUMAN else MACHINE
             if generator != UNKNOWN and prediction["label"] not in (side, UNCERTAIN):
                 warnings.append(DISAGREEMENT)
-        return {"generator": generator, "scores": dict(ranked[:top]), "warnings": warnings, "model": self.name}
+        field = {"generator": generator, "scores": dict(ranked[:top]), "warnings": warnings, "model": self.name}
+        return with_skipped(field, scored.normalised)
 
     def comparison(self, a: Scored, b: Scored) -> Field:
         fitted = attribution_of(self.folder, pairs=True)

@@ -7,6 +7,7 @@ from coco.errors import UsageError
 from coco.labels import HUMAN, MACHINE, UNCERTAIN
 from coco.scoring.calibration import Calibration
 from coco.store.folder import ModelFolder
+from coco.text.checks import MOSTLY_SET_ASIDE
 
 UNCALIBRATED_THRESHOLD = 0.5
 
@@ -24,7 +25,7 @@ class Judge:
         if not (0 < (0.5 if fpr is None else fpr) < 1 and 0 <= (threshold or 0) <= 1):
             raise UsageError("--fpr and --threshold lie between 0 and 1.")
         self._calibration = calibration = Calibration.of_saved(folder.calibration)
-        self._uncertain_when = set(folder.uncertain_when)
+        self._uncertain_when = {*folder.uncertain_when, MOSTLY_SET_ASIDE}
         if fpr is not None and calibration is None:
             raise UsageError(f"{folder.name} is not calibrated, so it can promise no --fpr. Run coco-calibrate first.")
         self.fpr: float | None = None

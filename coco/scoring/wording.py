@@ -45,13 +45,13 @@ def prediction_row(into: str, fields: Fields, record: Record) -> Record:
     if "spans" in prediction:
         text = fields.text(record)
         flagged = [span for span in prediction["spans"] if span["label"] == MACHINE]
-        row[PASSAGES] = [_excerpt(text[span["start"] : span["end"]]) for span in flagged[:_MOST_PASSAGES]]
+        row[PASSAGES] = [excerpt(text[span["start"] : span["end"]]) for span in flagged[:_MOST_PASSAGES]]
         if len(flagged) > _MOST_PASSAGES:
             row[PASSAGES].append(f"and {len(flagged) - _MOST_PASSAGES:,} more")
     return row
 
 
-def _excerpt(passage: str) -> str:
+def excerpt(passage: str) -> str:
     """Enough of both ends to find it in the document."""
     words = [word[:40] for word in passage.split()]
     is_long = len(words) > _OPENING_WORDS + _CLOSING_WORDS

@@ -72,8 +72,8 @@ class ModelFolder:
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise damaged(path, error) from error
 
-    def normalise(self, text: str) -> "normalise.Normalised":
-        return normalise.normalise(text, self.normalising or 1)
+    def normalise(self, text: str, whole: bool = False) -> "normalise.Normalised":
+        return normalise.normalise(text, self.normalising or 1, whole=whole)
 
     def write(self) -> None:
         self.format = FORMAT_VERSION

@@ -9,6 +9,9 @@ from itertools import filterfalse
 from .english import count_common
 from .normalise import Normalised
 
+# With any model it withholds the verdict, or setting aside would be a way to hide.
+MOSTLY_SET_ASIDE = "mostly-set-aside"
+
 _PLAINLY_ENGLISH = 0.15  # the common words' share of all
 _CHANCE_WORDS = 2  # "we" and "was" are Dutch too
 _NO_TRACE_OF_ENGLISH = 0.02
@@ -44,7 +47,7 @@ def count_words(text: str) -> int:
 
 
 def text_warnings(normalised: Normalised) -> list[str]:
-    """Those of `not-prose`, `not-english` and `obfuscated` that apply. What is not prose is given no language."""
+    """All warnings that follow from the text alone, other than `short`. What is not prose is given no language."""
     text = normalised.text
     tokens = text.split()
     english_share = count_common(text) / max(1, len(tokens))
@@ -55,6 +58,10 @@ def text_warnings(normalised: Normalised) -> list[str]:
         warnings.append("not-english")
     if normalised.obfuscated:
         warnings.append("obfuscated")
+    if normalised.mostly_skipped:
+        warnings.append(MOSTLY_SET_ASIDE)
+    if normalised.has_hidden_text:
+        warnings.append("hidden-text")
     return warnings
 
 

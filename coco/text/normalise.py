@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from .accents import strip_false_accents
-from .aside import FURNITURE, Skipped, find_skipped, is_mostly_skipped
+from .aside import FURNITURE, HIDDEN, Skipped, find_skipped, is_mostly_skipped
 from .capitals import lower_capitals
 from .characters import WIDE_FILLER, simplify_characters
 from .hyphens import SOFT_BREAK, join_broken_words
@@ -32,7 +32,7 @@ _EDGE_SPACE = re.compile(r"\A[ \n]+|[ \n]\Z")
 class Normalised:
     """In `text`, the only white space is a space between words and a newline between paragraphs.
 
-    `skipped` is what is not the author's prose. It is missing from `text` if `is_cut`.
+    `skipped` is what is not the author's prose. `text` lacks it if `is_cut`. With `is_whole`, none was sought.
     """
 
     original: str
@@ -40,6 +40,7 @@ class Normalised:
     version: int = VERSION
     skipped: tuple[Skipped, ...] = ()
     is_cut: bool = False
+    is_whole: bool = False
 
     def to_original(self, start: int, end: int) -> tuple[int, int]:
         """The shortest span of `original` that holds all that `text[start:end]` came from."""
@@ -63,9 +64,15 @@ class Normalised:
     def mostly_skipped(self) -> bool:
         return is_mostly_skipped(self.original, self.skipped)
 
+    @property
+    def has_hidden_text(self) -> bool:
+        return any(part.why == HIDDEN for part in (find_skipped(self.original) if self.is_whole else self.skipped))
+
     def as_it_came(self) -> "AsItCame":
         """For a model that wants no normalising. What is set aside stays aside."""
-        return AsItCame(self.original, self._cut(track=False).text, self.version, self.skipped, self.is_cut)
+        return AsItCame(
+            self.original, self._cut(track=False).text, self.version, self.skipped, self.is_cut, self.is_whole
+        )
 
     def _cut(self, *, track: bool) -> Rewriter:
         return _without(self.skipped if self.is_cut else (), Rewriter(self.original, track=track))
@@ -88,10 +95,12 @@ def normalise(text: str, version: int = VERSION, *, whole: bool = False) -> Norm
     """With `whole`, nothing is set aside."""
     skipped = () if whole else tuple(find_skipped(text))
     if skipped:
-        left = Normalised(text, _rewrite(_without(skipped, Rewriter(text)), version).text, version, skipped, True)
+        left = Normalised(
+            text, _rewrite(_without(skipped, Rewriter(text)), version).text, version, skipped, is_cut=True
+        )
         if len(left.text.split(None, _LEAST_WORDS_LEFT)) >= _LEAST_WORDS_LEFT or not left.mostly_skipped:
             return left
-    return Normalised(text, _rewrite(Rewriter(text), version).text, version, skipped)
+    return Normalised(text, _rewrite(Rewriter(text), version).text, version, skipped, is_whole=whole)
 
 
 def _without(skipped: Sequence[Skipped], rewriter: Rewriter) -> Rewriter:

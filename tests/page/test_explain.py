@@ -15,7 +15,7 @@ import coco
 from coco.page.writer import PAGE_MARK, Page
 from coco.scoring.explanation import Explainer, strongest_words
 from coco.scoring.scaling import logistic
-from coco.stats import canvas
+from coco.stream import canvas
 from coco.stream.guards import check_replaceable
 from coco.text.normalise import normalise
 
@@ -99,6 +99,7 @@ def test_records_keep_their_fields_and_the_verdict_is_coco_predicts(shell):
 @pytest.mark.needs("chromium")
 def test_the_page_in_a_browser(shell, tmp_path):
     texts = {"machine": MACHINE, "<b>human</b>": HUMAN, "hostile": HOSTILE}
+    texts["machine"] += "\n\n> <i>Quoted</i> words."
     records = [*({"id": name, "text": text} for name, text in texts.items()), {"text": ""}]
     done = shell("coco-explain -m fast --html page.html -o out.jsonl", records, cwd=tmp_path, status=1)
     assert done.stdout == "" and "article" not in (tmp_path / "out.jsonl").read_text()
@@ -108,7 +109,8 @@ def test_the_page_in_a_browser(shell, tmp_path):
         page.on("request", lambda request: requests.append(request.url))
         page.goto((tmp_path / "page.html").as_uri())
         assert len(requests) == 1 and page.locator("script, img").count() == 0
-        assert page.locator("nav a").all_inner_texts() == list(texts)
+        assert page.locator("nav a").all_inner_texts() == ["machine", "hostile", "<b>human</b>"]
+        assert page.locator("article h2").all_inner_texts() == ["machine", "hostile", "<b>human</b>"]
         assert "could not be scored: 1" in page.inner_text("body")
         assert page.inner_text("li").startswith("stdin:4: the text is empty")
         for number, text in enumerate(texts.values(), 1):
@@ -116,12 +118,18 @@ def test_the_page_in_a_browser(shell, tmp_path):
             assert shown.split() == text.replace("\x1b", "\\u001b").split()
         assert all(words in page.inner_text("#text-1 .verdict") for words in ("Flagged", "up to 1 in 100"))
         assert all(words in page.inner_text("#text-3 .verdict") for words in ("No verdict", "under 25 words"))
+        assert page.inner_text("#text-1 mark") == MACHINE and page.locator("#text-2 mark").count() == 0
+        label = page.locator("#text-1 .text .aside").evaluate("part => getComputedStyle(part, '::before').content")
+        assert label == '"Set aside: quotation"'
+        assert not page.is_visible("#text-1 svg") and "score" not in page.inner_text("#text-1")
+        page.click("#text-1 summary")
+        assert page.is_visible("#text-1 svg") and "threshold" in page.inner_text("#text-1")
         graph = coco.parse([MACHINE])[0]
         for relation in ("inner", "inter"):
             assert page.locator(f"#text-1 path.{relation}").count() == sum(e[2] == relation for e in graph["edges"]) > 0
         page.emulate_media(media="print")
         style = "element => getComputedStyle(element).textDecorationStyle"
-        assert [page.locator(f".text .{side}").first.evaluate(style) for side in ("for", "against")] == [
+        assert [page.locator(f".words .{side}").first.evaluate(style) for side in ("for", "against")] == [
             "solid",
             "dotted",
         ]
@@ -166,7 +174,7 @@ def test_the_page_withholds_an_uncalibrated_verdict_on_one_word(shell, tmp_path,
     (tmp_path / "answers.csv").write_text("text\nvibrant\n")
     shell("coco-explain -m model --threshold 0 answers.csv --html page.html", cwd=tmp_path)
     page = (tmp_path / "page.html").read_text()
-    assert "No verdict" in page and "Flagged" not in page and "<bdi>answers.csv:2</bdi>" in page
+    assert "No verdict" in page and "Flagged as" not in page and "<bdi>answers.csv:2</bdi>" in page
 
 
 def test_the_strongest_are_whole_words_each_named_once():
