@@ -52,7 +52,7 @@ def _passages(text: str, spans: Sequence[Field], label: str | None) -> str:
     return (
         f"<h3>Its passages</h3><table><tr><th>Passage<th>Score<th>Verdict{rows}</table>"
         '<p class="note">Like scores can have opposite verdicts. A passage is flagged only past a threshold, so one '
-        "that is not flagged may have come close. The threshold depends on length, since a long text gives more chances "
+        "that is not flagged may have come close. The threshold depends on length, since a long text has more chances "
         "of a false alarm. It is higher where the text as a whole is not flagged.</p>"
     )
 

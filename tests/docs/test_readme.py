@@ -16,7 +16,8 @@ def test_the_demo_gives_the_readmes_verdicts(shell):
     [shown] = blocks(README, "console")
     command = shell("make -n -o .venv/installed demo", cwd=ROOT, env={"MAKEFLAGS": "--no-print-directory"}).stdout
     verdicts = [
-        re.findall(r"(\S+) +(human|machine|uncertain) +0\.", text) for text in (shown, shell(command, cwd=ROOT).stdout)
+        re.findall(r"(\S+) +(not flagged|(?:partly )?machine(?:, \d+%)?|too short) +0\.", text)
+        for text in (shown, shell(command, cwd=ROOT).stdout)
     ]
     assert len(verdicts[0]) == 6 and verdicts[0] == verdicts[1]
 

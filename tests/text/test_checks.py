@@ -53,7 +53,7 @@ NOT_ENGLISH = {
 
 
 def warnings_of(text):
-    return text_warnings(normalise(text))
+    return text_warnings(normalise(text, whole=True))
 
 
 @pytest.mark.parametrize("name", ENGLISH)
