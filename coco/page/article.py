@@ -8,7 +8,7 @@ from coco.page.figures import figures
 from coco.page.markup import shown
 from coco.page.text import marked_text
 from coco.scoring.scorer import OUT_OF_SCOPE
-from coco.scoring.wording import Field, is_partly_machine, percent
+from coco.scoring.wording import Field, is_partly_machine, much_set_aside, percent
 
 PARTLY = "partly"
 # A few words for the list of texts, and a sentence for the text's own page.
@@ -54,14 +54,14 @@ def headline(explanation: Field) -> str:
     return said.get(verdict) or f"Most like {explanation['target']}"
 
 
-def listing(explanation: Field) -> Field:
+def listing(text: str, explanation: Field) -> Field:
     """What the first page needs. A lower `rank` is more suspect."""
     verdict, warnings = verdict_of(explanation), explanation["warnings"]
     is_tampered = "hidden-text" in warnings or "obfuscated" in warnings
     strength = explanation["machine_share"] if verdict == PARTLY else explanation.get("score", 0)
     order = _MOST_SUSPECT_FIRST.index(verdict)
     rank = [order, verdict in (UNCERTAIN, HUMAN) and not is_tampered, -strength * (verdict != UNCERTAIN)]
-    notes = ", ".join(WARNINGS[name][0] for name in warnings)
+    notes = ", ".join([*(WARNINGS[name][0] for name in warnings), *much_set_aside(explanation, text)])
     return {"verdict": verdict, "headline": headline(explanation), "notes": notes, "rank": rank}
 
 

@@ -56,7 +56,7 @@ class ExplainJob(ScoringJob):
             field["strongest"] = strongest_words(text, field["tokens"], 1 if favoured else -1)
             if self.page:
                 graph = graph_figure(parser.documents([scored.normalised])[0], parser.settings.inner) + unread
-                field[PAGE_FIELD] = listing(field) | {"article": article(text, field, spans, promise, graph)}
+                field[PAGE_FIELD] = listing(text, field) | {"article": article(text, field, spans, promise, graph)}
             return field
 
         return self._transform(model.score, [None], explanation)

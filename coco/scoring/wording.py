@@ -5,16 +5,18 @@ from typing import Any
 from coco.labels import MACHINE, UNCERTAIN
 from coco.stream.fields import Fields, Record
 from coco.stream.formats import PASSAGES
+from coco.text.checks import MOSTLY_SET_ASIDE
 
 Field = dict[str, Any]
 
 # Why there is no verdict, the most telling reason first.
 _UNCERTAIN_FOR = {
     "not-prose": "not prose",
-    "mostly-set-aside": "mostly set aside",
+    MOSTLY_SET_ASIDE: "mostly set aside",
     "short": "too short",
     "not-english": "not English",
 }
+_MUCH = 1 / 3
 _MOST_PASSAGES = 10
 _OPENING_WORDS, _CLOSING_WORDS = 8, 4
 
@@ -39,11 +41,18 @@ def verdict_in_words(prediction: Field) -> str:
     return MACHINE if prediction["label"] == MACHINE else "not flagged"
 
 
+def much_set_aside(result: Field, text: str) -> list[str]:
+    """A note, if a verdict was given on so little of the text that its reader should know."""
+    share = sum(part["end"] - part["start"] for part in result.get("skipped", ())) / len(text)
+    return [f"{percent(share)} set aside"] * (share >= _MUCH and MOSTLY_SET_ASIDE not in result["warnings"])
+
+
 def prediction_row(into: str, fields: Fields, record: Record) -> Record:
     prediction = record[into]
-    row = {"verdict": verdict_in_words(prediction), "score": prediction["score"], "warnings": prediction["warnings"]}
+    text = fields.text(record)
+    warnings = [*prediction["warnings"], *much_set_aside(prediction, text)]
+    row = {"verdict": verdict_in_words(prediction), "score": prediction["score"], "warnings": warnings}
     if "spans" in prediction:
-        text = fields.text(record)
         flagged = [span for span in prediction["spans"] if span["label"] == MACHINE]
         row[PASSAGES] = [excerpt(text[span["start"] : span["end"]]) for span in flagged[:_MOST_PASSAGES]]
         if len(flagged) > _MOST_PASSAGES:

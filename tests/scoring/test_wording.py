@@ -43,6 +43,11 @@ def test_flagged_passages_stand_below_their_row():
     ]
 
 
+def test_a_verdict_on_part_of_a_text_says_so():
+    prediction = {"label": "human", "score": 0.1, "warnings": [], "skipped": [{"start": 4, "end": 10}]}
+    assert prediction_row("p", Fields(), {"text": "0123456789", "p": prediction})["warnings"] == ["60% set aside"]
+
+
 def test_the_best_generators_come_with_their_scores():
     record = {"attribution": {"generator": "gpt", "scores": {"gpt": 0.7, "claude": 0.2}, "warnings": []}}
     assert "gpt 0.70, claude 0.20" in written("table", partial(attribution_row, "attribution"), record)

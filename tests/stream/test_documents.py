@@ -296,6 +296,8 @@ def test_what_a_pdf_does_not_show(read, drawing, is_unseen):
             "".join(f"\\def\\{a}{{{f'{chr(92)}{b}' * 9}}}" for a, b in zip("ABCDEFG", "BCDEFGH", strict=True)) + "\\A",
             "expand",
         ),
+        ("styled.html", "<style>" + "p b{color:red}" * 1500 + "</style>" + "<b></b>" * 1500, "style rules pass"),
+        ("long.html", f"<p>{FIRST}" * 40, "Raise --max-chars"),
         ("cut.rtf", "{\\rtf1 words", "cut short"),
         ("latin.html", "café".encode("cp1252"), "--encoding"),
         ("empty.html", "<nav></nav>", "has no text"),

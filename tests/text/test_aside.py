@@ -54,6 +54,7 @@ PARTS = [
     ("code", "<pre><code>ls -l</code></pre>"),
     ("code", PYTHON),
     ("code", C),
+    ("code", ">>> depth(tide)\n4"),
     ("code", "SELECT depth\nFROM basins\nWHERE silt > 2;"),
     ("table", "| Year | Depth |\n|---|--:|\n| 1890 | deep |"),
     ("table", "Year | Depth\n--- | ---\nearly | deep\nlate | shallow"),

@@ -33,6 +33,7 @@ _FINDERS: tuple[tuple[str, Callable[[str], Iterable[Span]]], ...] = (
     (HIDDEN, hidden.unseen),
     (FURNITURE, layout.furniture),
     ("formula", code.marked_formulas),
+    ("code", code.sessions),
     ("quotation", quotations.marked),
     ("code", code.listings),
     ("table", tables.tables),

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from .lines import Span, elements, lines_of, runs_of
 
 _FENCE = re.compile(r"\n[ \t]*+(`{3,}+|~{3,}+)([^`\n]*+)(?=\n)")
+_SESSION = re.compile(r"\n[ \t]*+>>> [^\n]*+(?:\n[ \t]*+\S[^\n]*+)*+")
+_MAIL_QUOTE = re.compile(r"\n>>?\s")
 _CODE_ELEMENTS = ("pre", "script", "style")
 
 _STATEMENT = re.compile(
@@ -61,6 +63,12 @@ def fenced(text: str) -> Iterator[Span]:
             ):
                 yield opening.start(), fence.end()
             opening = None
+
+
+def sessions(text: str) -> Iterator[Span]:
+    """Python's prompts and its answers. Amid quoted mail, the same mark is a quotation three deep."""
+    if ">" in text and not _MAIL_QUOTE.search(text):
+        yield from (match.span() for match in _SESSION.finditer(text))
 
 
 def listings(text: str) -> Iterator[Span]:

@@ -69,11 +69,11 @@ def _extracted(kind: str, name: str, content: bytes, encoding: str, limit: int, 
         case "docx":
             from .word import word_text
 
-            return word_text(content, limit)
+            return word_text(content, limit, max_chars)
         case "odt":
             from .opendocument import opendocument_text
 
-            return opendocument_text(content, limit)
+            return opendocument_text(content, limit, max_chars)
         case "pdf":
             from .pdf import pdf_text
 
@@ -81,15 +81,15 @@ def _extracted(kind: str, name: str, content: bytes, encoding: str, limit: int, 
         case "rtf":
             from .rtf import rtf_text
 
-            return rtf_text(content)
+            return rtf_text(content, max_chars)
         case "html":
             from .html import html_text
 
-            return html_text(_page_source(content, encoding))
+            return html_text(_page_source(content, encoding), max_chars)
         case "eml":
             from .mail import mail_text
 
-            return mail_text(name, content, encoding)
+            return mail_text(name, content, encoding, max_chars)
         case "latex":
             from .latex import latex_text
 

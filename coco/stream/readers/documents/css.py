@@ -1,6 +1,7 @@
 """As much of CSS as decides whether text can be seen, and how far it is set in."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -9,6 +10,7 @@ import tinycss2
 import tinycss2.color4
 from lxml.html import HtmlElement
 
+from coco.errors import RecordError
 from coco.stream.readers.documents.draft import Colour, Look
 from coco.stream.readers.documents.lengths import points
 
@@ -18,6 +20,8 @@ _READ = re.compile(
     r"display|visibility|opacity|color|background(-color|-image)?|font(-size)?|margin(-left)?|text-indent|left|top"
     r"|overflow|(max-)?height|width|mso-hide"
 )
+# Of a rule on an element. Their number is the product of two sizes.
+MAX_TRIALS = 2_000_000
 _OFF_THE_SCREEN = -700  # points
 
 
@@ -26,6 +30,7 @@ class StyleSheet:
 
     def __init__(self, root: HtmlElement) -> None:
         self._matcher = cssselect2.Matcher()
+        rules_for = Counter[str]()  # The matcher tries a rule only where the id, a class or the tag fits.
         for style in root.iter("style"):
             if style.get("media", "all").lower() == "print":
                 continue
@@ -34,6 +39,10 @@ class StyleSheet:
                     with suppress(cssselect2.SelectorError):  # browsers also ignore a rule that they do not know
                         for selector in cssselect2.compile_selector_list(rule.prelude):
                             self._matcher.add_selector(selector, declarations)
+                            rules_for[selector.id or selector.class_name or selector.lower_local_name or ""] += 1
+        names = (("", each.tag, *f"{each.get('id', '')} {each.get('class', '')}".split()) for each in root.iter())
+        if rules_for and sum(rules_for[name] for own in names for name in own) > MAX_TRIALS:
+            raise RecordError(f"the page's style rules pass the limit of {MAX_TRIALS:,} trials. Save it as a PDF.")
 
     def of(self, element: cssselect2.ElementWrapper) -> Declarations:
         own = element.etree_element

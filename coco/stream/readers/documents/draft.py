@@ -30,6 +30,10 @@ def too_deep() -> RecordError:
     return RecordError(f"the document is nested deeper than the limit of {MAX_DEPTH} levels.")
 
 
+def too_much_text(max_chars: int) -> RecordError:
+    return RecordError(f"the text is over the limit of {max_chars:,} characters. Raise --max-chars.")
+
+
 def colour_of(digits: str | None) -> Colour | None:
     """None for "auto", "transparent" and the like."""
     match = re.fullmatch(r"#?([0-9a-fA-F]{6})", digits or "")
@@ -82,13 +86,17 @@ class _Paragraph(NamedTuple):
 
 
 class Draft:
-    def __init__(self) -> None:
+    def __init__(self, max_chars: int) -> None:
+        self._max_chars, self._length = max_chars, 0
         self._paragraphs: list[_Paragraph] = []
         self._runs: list[tuple[str, bool]] = []
 
     def write(self, text: str | None, unseen: bool = False) -> None:
         if text:
             self._runs.append((text, unseen))
+            self._length += len(text.strip())
+            if self._length > self._max_chars:
+                raise too_much_text(self._max_chars)
 
     def end_paragraph(self, kind: Kind = "prose", indent: float = 0) -> None:
         """`indent` is that of all its lines, in points."""

@@ -27,7 +27,7 @@ _SPACE = re.compile(r"[ \t\r\n\f]++")
 _LEAST_LINKS_IN_A_MENU = 3
 
 
-def html_text(source: str, *, whole: bool = False) -> str:
+def html_text(source: str, max_chars: int, *, whole: bool = False) -> str:
     """`whole` is for a mail, which has no menus."""
     parser = lxml.html.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True)
     # libxml2 drops what follows these end tags, but a browser shows it.
@@ -41,7 +41,7 @@ def html_text(source: str, *, whole: bool = False) -> str:
     # Under a style sheet that is not at hand, white text may well stand on a dark ground.
     look = Look(background=None) if root.find(".//link[@rel='stylesheet']") is not None else Look()
     etree.strip_elements(root, *_NEVER_TEXT, with_tail=False)
-    reader = _Reader(sheet, *((set(), [root]) if whole else _divide(root)))
+    reader = _Reader(Draft(max_chars), sheet, *((set(), [root]) if whole else _divide(root)))
     reader.read(cssselect2.ElementWrapper.from_html_root(root), look, "prose", is_main=False)
     return reader.draft.text()
 
@@ -77,8 +77,8 @@ def _held(element: HtmlElement, furniture: set[HtmlElement], prose: Counter[Html
 
 
 class _Reader:
-    def __init__(self, sheet: StyleSheet, furniture: set[HtmlElement], main: list[HtmlElement]) -> None:
-        self.draft = Draft()
+    def __init__(self, draft: Draft, sheet: StyleSheet, furniture: set[HtmlElement], main: list[HtmlElement]) -> None:
+        self.draft = draft
         self._sheet, self._furniture, self._main = sheet, furniture, set(main)
         self._after_space = True
 

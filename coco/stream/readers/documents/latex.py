@@ -89,7 +89,7 @@ def _spelling(node: Node) -> str:
 
 class _Reader:
     def __init__(self, max_chars: int) -> None:
-        self.draft, self.look = Draft(), Look()
+        self.draft, self.look = Draft(max_chars), Look()
         self._symbols = latex2text.LatexNodes2Text(strict_latex_spaces=True)
         self._raw: list[tuple[str, bool]] = []  # each text, and whether it is a listing
         self._macros: dict[str, Node] = {}

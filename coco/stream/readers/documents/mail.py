@@ -11,7 +11,7 @@ from coco.stream.readers.documents.html import html_text
 log = logging.getLogger(__name__)
 
 
-def mail_text(name: str, content: bytes, encoding: str) -> str:
+def mail_text(name: str, content: bytes, encoding: str, max_chars: int) -> str:
     """`encoding` is for a body that names none."""
     message = email.message_from_bytes(content.removeprefix(b"\xef\xbb\xbf").lstrip(), policy=email.policy.default)
     if not message.keys():
@@ -34,7 +34,7 @@ def mail_text(name: str, content: bytes, encoding: str) -> str:
             raise WrongEncoding.of(encoding) from None
         raise RecordError(f"the mail is not in {charset}, as it claims. Save it as plain text.") from None
     if body.get_content_subtype() == "html":
-        return html_text(text, whole=True)
+        return html_text(text, max_chars, whole=True)
     if str(body.get_param("delsp")).lower() == "yes":  # a line was broken within a word, by a space that is no text
         text = text.replace(" \n", "")
     return text.strip("\n")

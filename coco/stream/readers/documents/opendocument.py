@@ -15,21 +15,22 @@ _LONGEST_STYLE_CHAIN = 20
 _LINE_ENDS_AS_SPACES = str.maketrans("\n\r\t", "   ")
 
 
-def opendocument_text(content: bytes, limit: int) -> str:
+def opendocument_text(content: bytes, limit: int, max_chars: int) -> str:
     package = Package(content, limit)
     if package.optional_part("META-INF/manifest.xml").find(".//{*}encryption-data") is not None:
         raise RecordError("the document has a password. Save a copy without.")
     document, styles = package.part("content.xml"), package.optional_part("styles.xml")
     page = attributes(styles.find(".//{*}page-layout-properties"))
-    reader = _Reader([*styles.iterfind("{*}styles/{*}style"), *document.iterfind("{*}automatic-styles/{*}style")])
+    named, automatic = styles.iterfind("{*}styles/{*}style"), document.iterfind("{*}automatic-styles/{*}style")
+    reader = _Reader([*named, *automatic], max_chars)
     look = Look(background=colour_of(page.get("background-color")) or WHITE)
     reader.read(document.find("{*}body/{*}text"), look, "prose")
     return reader.draft.text()
 
 
 class _Reader:
-    def __init__(self, styles: list[Element]) -> None:
-        self.draft = Draft()
+    def __init__(self, styles: list[Element], max_chars: int) -> None:
+        self.draft = Draft(max_chars)
         self._styles = {(attributes(style).get("family"), attributes(style).get("name")): style for style in styles}
 
     def read(self, element: Element, look: Look, kind: Kind) -> None:

@@ -14,7 +14,7 @@ import pypdfium2
 import pypdfium2.raw as pdfium
 
 from coco.errors import RecordError
-from coco.stream.readers.documents.draft import joined
+from coco.stream.readers.documents.draft import joined, too_much_text
 from coco.stream.readers.documents.pdf_sight import Sight
 from coco.text.hyphens import join_broken_words
 from coco.text.rewriter import Rewriter
@@ -61,7 +61,7 @@ def _pages(content: bytes, max_chars: int) -> Iterator[str]:
             with closing(document[number]) as page:
                 layer = page.get_textpage()
                 if (length := length + layer.count_chars()) > max_chars:
-                    raise RecordError(f"the text is over the limit of {max_chars:,} characters. Raise --max-chars.")
+                    raise too_much_text(max_chars)
                 yield _laid_out(_lines(layer, Sight(page))) if layer.count_chars() > 0 else ""
 
 

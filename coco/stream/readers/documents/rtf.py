@@ -34,13 +34,13 @@ class _State:
         return _DELETED if self.is_deleted else _UNSEEN if self.look.is_unseen else _SEEN
 
 
-def rtf_text(content: bytes) -> str:
+def rtf_text(content: bytes, max_chars: int) -> str:
     source = content.removeprefix(b"\xef\xbb\xbf").lstrip().decode("latin-1")
     if not source.startswith("{\\rtf"):
         raise RecordError("not an RTF file. Save it again as RTF or .docx.")
     # Bytes over 127 are in the document's code page, as the escaped ones are.
     marked = re.sub("[\x80-\xff]", lambda byte: f"\\'{ord(byte[0]):02x}", "".join(_marked(source)))
-    draft, showing, cells, cell_start = Draft(), _SEEN, list[int](), 0
+    draft, showing, cells, cell_start = Draft(max_chars), _SEEN, list[int](), 0
     for piece in _MARK.split(rtf_to_text(marked, errors="replace")):
         if piece in (_SEEN, _UNSEEN, _DELETED):
             showing = piece

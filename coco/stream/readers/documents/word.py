@@ -17,11 +17,11 @@ _HIGHLIGHTS = {"white": WHITE, "black": (0, 0, 0), "yellow": (255, 255, 0), "red
 _LONGEST_STYLE_CHAIN = 20
 
 
-def word_text(content: bytes, limit: int) -> str:
+def word_text(content: bytes, limit: int, max_chars: int) -> str:
     package = Package(content, limit)
     main = _related(package, "", "officeDocument") or "word/document.xml"
     document = package.part(main)
-    reader = _Reader(package.optional_part(_related(package, main, "styles")))
+    reader = _Reader(package.optional_part(_related(package, main, "styles")), max_chars)
     page = attributes(document.find("{*}background"))
     reader.read(document.find("{*}body"), {}, colour_of(page.get("color")) or WHITE)
     return reader.draft.text()
@@ -49,8 +49,8 @@ def _shaded(properties: Properties, behind: Colour | None) -> Colour | None:
 
 
 class _Reader:
-    def __init__(self, styles: Element) -> None:
-        self.draft = Draft()
+    def __init__(self, styles: Element, max_chars: int) -> None:
+        self.draft = Draft(max_chars)
         self._styles = {attributes(style).get("styleId"): style for style in styles.iterfind("{*}style")}
         self._defaults = _properties(styles.find("{*}docDefaults/{*}rPrDefault/{*}rPr"))
         self._resolved: dict[tuple[str | None, str], Properties] = {}
