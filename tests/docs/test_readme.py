@@ -28,7 +28,7 @@ def test_the_readmes_commands_run(shell, tmp_path, make_texts, write_jsonl):
     (tmp_path / "essays/one.txt").write_text(records[0]["text"])
     write_jsonl(tmp_path / "corpus.jsonl", records)
     shell("gzip < corpus.jsonl > dump.jsonl.gz", cwd=tmp_path)
-    [usage] = [block for block in blocks(README, "sh") if block.startswith("coco-")]
+    usage = "".join(block for block in blocks(README, "sh") if block.startswith("coco-"))
     # One short epoch, to keep the test quick.
     quick = usage.replace("coco-train", "coco-train --epochs 1 --epoch-size 16 --layers 1")
     assert shell(f"set -e\n{quick}", cwd=tmp_path).records[-1]["n"] == 8
