@@ -11,6 +11,7 @@ from coco.stream.standard import secure_standard_streams
 NAMES = (
     "attribute",
     "calibrate",
+    "estimate",
     "eval",
     "explain",
     "generate",

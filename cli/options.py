@@ -69,7 +69,7 @@ def _encoding(_: click.Context, __: click.Parameter, name: str) -> str:
     return name
 
 
-def _names(_: click.Context, __: click.Parameter, lists: tuple[str, ...]) -> tuple[str, ...]:
+def field_names(_: click.Context, __: click.Parameter, lists: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(name.strip() for names in lists for name in names.split(",") if name.strip())
 
 
@@ -145,7 +145,11 @@ _OUTPUT_OPTIONS = [
         help="Write one file here for each input file, skipping those that are done.",
     ),
     click.option(
-        "--drop", multiple=True, metavar="FIELDS", callback=_names, help="Leave out these fields, such as text,graph."
+        "--drop",
+        multiple=True,
+        metavar="FIELDS",
+        callback=field_names,
+        help="Leave out these fields, such as text,graph.",
     ),
     click.option("--id-field", metavar="FIELD", help="What names a row of a table or a page.  [default: id]"),
     click.option("-j", "--jobs", type=POSITIVE, default=1, metavar="N", help="Worker processes."),

@@ -20,7 +20,19 @@ LIBRARIES = (
     *("transformers.models.roberta.modeling_roberta", "transformers.models.gpt2.modeling_gpt2"),
 )
 # The others start quickly. Their tests of repeatability also need a new process's own order of sets.
-COMMANDS = ("attribute", "bench", "calibrate", "eval", "explain", "generate", "parse", "predict", "stats", "train")
+COMMANDS = (
+    "attribute",
+    "bench",
+    "calibrate",
+    "estimate",
+    "eval",
+    "explain",
+    "generate",
+    "parse",
+    "predict",
+    "stats",
+    "train",
+)
 READ_AT_IMPORT = ("PYTHON", "HF_", "OMP_", "OPENAI_LOG", "DASK_", "TQDM_", "HOME", "XDG_", "LC_", "LANG", "TMPDIR")
 
 

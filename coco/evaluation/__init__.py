@@ -1,1 +1,1 @@
-"""Metrics and splits."""
+"""Metrics, splits and estimated shares."""

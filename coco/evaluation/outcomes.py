@@ -136,14 +136,11 @@ class Outcomes:
         return next((task for task, answer in answers.items() if answer not in (None, "")), None)
 
     def _detection(self, record: Record, name: str) -> Outcome:
-        answer = self.fields.category(record, f"{name}.label").casefold()
-        if answer not in (*BINARY_CLASSES["detection"], UNCERTAIN):
-            raise RecordError(f"{name}.label is {answer[:40]!r}, not human, machine or {UNCERTAIN}.")
-        score = _score(self.fields.get(record, f"{name}.score"), f"{name}.score")
-        return Outcome(self.fields.label(record), sys.intern(answer), score)
+        answer, score = read_verdict(self.fields, record, name)
+        return Outcome(self.fields.label(record), answer, score)
 
     def _pair(self, record: Record, name: str) -> Outcome:
-        score = _score(self.fields.get(record, f"{name}.score"), f"{name}.score")
+        score = read_score(self.fields.get(record, f"{name}.score"), f"{name}.score")
         return Outcome(self._sameness(record, "same"), self._sameness(record, f"{name}.same"), score)
 
     def _sameness(self, record: Record, name: str) -> str:
@@ -163,7 +160,8 @@ class Outcomes:
             raise RecordError(f"{name}.scores is not an object of classes and their scores.")
         classes = (sys.intern(self.fields.class_name(key)) for key in given)
         scores = {
-            key: _score(value, f"a value of {name}.scores") for key, value in zip(classes, given.values(), strict=True)
+            key: read_score(value, f"a value of {name}.scores")
+            for key, value in zip(classes, given.values(), strict=True)
         }
         truth = self.fields.generator(record)
         if self.class_map:
@@ -171,7 +169,15 @@ class Outcomes:
         return Outcome(sys.intern(truth), sys.intern(answer), scores=scores)
 
 
-def _score(value: Any, name: str) -> float:
+def read_verdict(fields: Fields, record: Record, name: str) -> tuple[str, float]:
+    """The label and score that coco-predict wrote in the field `name`."""
+    answer = fields.category(record, f"{name}.label").casefold()
+    if answer not in (*BINARY_CLASSES["detection"], UNCERTAIN):
+        raise RecordError(f"{name}.label is {answer[:40]!r}, not human, machine or {UNCERTAIN}.")
+    return sys.intern(answer), read_score(fields.get(record, f"{name}.score"), f"{name}.score")
+
+
+def read_score(value: Any, name: str) -> float:
     """The cells of a CSV file are strings."""
     with suppress(TypeError, ValueError):
         if not isinstance(value, bool) and math.isfinite(score := float(value)):

@@ -27,13 +27,13 @@ def group_value(fields: Fields, record: Record, by: str | None) -> str | None:
 
 def ordered_values(values: Iterable[str | None], by: str | None) -> list[str | None]:
     """Missing and `human` first, as what the rest are compared with; then numbers by size, then names."""
-    ordered = sorted(values, key=_rank)
+    ordered = sorted(values, key=rank)
     if by is not None and ordered == [None]:
         raise UsageError(f"no record has a value for --by {by}. Check the field's name; dots go deeper.")
     return ordered
 
 
-def _rank(value: str | None) -> tuple[int, float, str]:
+def rank(value: str | None) -> tuple[int, float, str]:
     if value is None or value == "human":
         return (0, 0, value or "")
     if value.removeprefix("-").replace(".", "", 1).isdecimal():
