@@ -22,6 +22,8 @@ class Heads(NamedTuple):
 class Network(nn.Module):
     """Its forward pass takes a batch, and gives `Heads`."""
 
+    takes_vectors = True  # in place of tokens, as integrated gradients need
+
     def standardised(self, vectors: Tensor) -> Tensor:
         return vectors
 

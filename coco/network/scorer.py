@@ -13,11 +13,10 @@ from coco.text.windows import Window
 
 
 class NetworkScorer:
-    explains = GRADIENTS
-
     def __init__(self, assembly: Assembly, processor: Processor) -> None:
         self.network, self.collate, self._processor = assembly.network, assembly.collate, processor
         self.tokenise, self.window_tokens, self.graph = assembly.tokenise, assembly.window_tokens, assembly.graph
+        self.explains: Any = GRADIENTS if self.network.takes_vectors else None
         self.is_quantised = self.network.requires_grad_(False).suit_scoring(processor.precision) == "int8"
         self.network.eval().to(processor.device)
 

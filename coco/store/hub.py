@@ -41,7 +41,7 @@ class Pinned:
 
 
 def untrained_classifier(name: str) -> UsageError:
-    return UsageError(f"{name} was not trained to classify texts, so it could only guess.")
+    return UsageError(f"{name} was not trained to classify texts, or needs code of its own, which coco never runs.")
 
 
 def _check_folder(name: str) -> None:
@@ -88,7 +88,7 @@ def load_pretrained(
         # Given a name, transformers asks the hub about adapters even when it is told to stay local.
         place = _folder_of(name, revision, cached) if cached else name
         where = {"revision": revision, "local_files_only": cached, "trust_remote_code": False}
-        tokenizer = transformers.AutoTokenizer.from_pretrained(place, **where)
+        tokenizer = transformers.AutoTokenizer.from_pretrained(place, **where, config=model_options.get("config"))
         # With the configuration at hand but no vocabulary, transformers makes an empty tokenizer and says nothing.
         if len(tokenizer) <= 2 * len(tokenizer.all_special_ids):
             raise OSError("its tokenizer has no vocabulary.")
@@ -105,6 +105,14 @@ def _configuration(name: str, revision: str | None, read: Callable[[Path], Loade
     return cached_first(name, load, "Give a model's name on the Hugging Face hub, or its folder.")
 
 
+def file_of(pinned: Pinned, file: str) -> Path:
+    from huggingface_hub import hf_hub_download
+
+    if Path(pinned.name).is_dir():
+        return Path(pinned.name, file)
+    return Path(hf_hub_download(pinned.name, file, revision=pinned.revision))  # at a commit, the cache comes first
+
+
 def load_config(name: str, revision: str | None = None) -> tuple[Any, str | None]:
     """Return a model's configuration and the commit that it came from, which is None for a folder."""
     from transformers import AutoConfig
@@ -112,6 +120,6 @@ def load_config(name: str, revision: str | None = None) -> tuple[Any, str | None
     return _configuration(name, revision, lambda folder: AutoConfig.from_pretrained(folder, trust_remote_code=False))
 
 
-def read_config(name: str) -> tuple[dict[str, Any], str | None]:
+def read_config(name: str, revision: str | None = None) -> tuple[dict[str, Any], str | None]:
     """The same as it is written, without transformers and its defaults."""
-    return _configuration(name, None, lambda folder: json.loads((folder / "config.json").read_bytes()))
+    return _configuration(name, revision, lambda folder: json.loads((folder / "config.json").read_bytes()))
