@@ -12,7 +12,7 @@ from coco.training.settings import PRESETS, ROBERTA, Settings
 
 from .graph_options import inner_option, ner_option
 from .measuring import class_map_option
-from .model_options import MODEL, RATE, overwrite_option, precision_option
+from .model_options import MODEL, RATE, device_option, overwrite_option, precision_option
 from .options import POSITIVE, Callback, FiniteRange, Name, NameOrPath, option_group
 
 COUNT = click.IntRange(min=0)
@@ -166,6 +166,7 @@ _loop = option_group(
         "linear warms up and falls to 0; restarts does so in each epoch.",
     ),
     _setting("--weight-decay", FiniteRange(min=0), "RATE", "AdamW's."),
+    device_option,
     precision_option,
     click.option("--log-with", type=click.Choice(TRACKERS), multiple=True, help="Also log each epoch to this tracker."),
     _setting("--checkpoint-seconds", FiniteRange(min=0), "N", "Time between checkpoints."),

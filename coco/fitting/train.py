@@ -92,7 +92,9 @@ def train(
 
     figures = fit_on_valid(folder, partner, assignment)
     if sample:
-        folder.calibration = asdict(calibrate(Scorer(folder, Placement()), sample, settings.headroom, progress))
+        folder.calibration = asdict(
+            calibrate(Scorer(folder, Placement(settings.device)), sample, settings.headroom, progress)
+        )
         folder.uncertain_when = sample.uncertain_when
     if not METHODS[settings.method].in_loop:
         report({"epoch": 1, **figures})
@@ -109,7 +111,7 @@ def _portable(settings: Settings, changed_only: bool) -> dict[str, Any]:
     """Settings as JSON. Models get passed around, so a path is cut down to its last part."""
     kept = {}
     for name, value in asdict(settings).items():
-        if value is not None and not (changed_only and value == getattr(Settings, name)):
+        if name != "device" and value is not None and not (changed_only and value == getattr(Settings, name)):
             parts = list(value) if isinstance(value, tuple) else [value]
             if name in _MAY_BE_PATHS:
                 parts = [Path(part).name if Path(part.removeprefix(HUB_PREFIX)).exists() else part for part in parts]

@@ -31,7 +31,7 @@ def fit_on_valid(folder: ModelFolder, partner: ModelFolder | None, assignment: A
     """Sets the folder's blend, scaling, attribution and reference, and returns its figures."""
     corpus, settings = assignment.corpus, assignment.settings
     examples = corpus.valid_sample(FITTING_TEXTS_IF_QUICK if METHODS[folder.method].is_quick else FITTING_TEXTS)
-    model = Scorer(folder, Placement())
+    model = Scorer(folder, Placement(settings.device))
     # Scores are scaled for each band of length, and crops of the texts fill the short bands. A small `valid` gets one
     # scaling for all lengths and no crops, since they would bend it away from the whole texts.
     by_length = corpus.has_human and len(examples) // 2 >= 2 * FEWEST_OF_A_CLASS
@@ -44,7 +44,7 @@ def fit_on_valid(folder: ModelFolder, partner: ModelFolder | None, assignment: A
     whole = slice(sum(place < len(examples) for place, _ in kept))  # the crops come after
 
     if partner:
-        second, size = Scorer(partner, Placement()), model.method.window_tokens
+        second, size = Scorer(partner, Placement(settings.device)), model.method.window_tokens
         others = [second.second_opinion(each.whole.split(size), len(corpus.classes)) for each in readings]
 
         def blended(share: float) -> list[Reading]:

@@ -12,8 +12,8 @@ import transformers
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from ..errors import CocoError, RecordError, UsageError
-from ..network.hardware import choose_device
-from ..store.hub import cached_first, load_pretrained
+from ..network.hardware import choose_device, lacks_bf16
+from ..store.hub import cached_first, load_config, load_pretrained
 from .backend import Advance, Reply, Request, Sampling, Usage, unwatched
 from .cleaning import without_reasoning
 from .decoding import growing_cache, sample_tokens
@@ -64,6 +64,8 @@ class LocalModel:
     def model(self) -> Any:
         # In half precision, rounding that varies with the batch would change which words are drawn.
         dtype = torch.float32 if self.device.type == "cpu" else "auto"
+        if lacks_bf16(self.device) and load_config(self.name)[0].dtype == torch.bfloat16:
+            dtype = torch.float32  # such a model may overflow in fp16
         model, self.tokenizer = load_pretrained(self.name, AutoModelForCausalLM, remedy=HOW_TO_NAME, dtype=dtype)
         if type(model.config) in transformers.MODEL_FOR_MASKED_LM_MAPPING:
             raise UsageError(f"{self.name} fills in gaps and cannot write a text. Give a causal model, such as gpt2.")

@@ -72,7 +72,9 @@ class TokenSums(Likelihood):
         raise NotImplementedError
 
     def _terms_of(self, window: Window) -> NDArray[Any]:
-        return self.terms(self._scorer.surprise(window.ids.tolist(), self._reference))
+        surprise = self._scorer.surprise(window.ids.tolist(), self._reference)
+        # After an overflow, every token would seem to rank first.
+        return np.where(np.isnan(surprise.log_chance)[:, None], np.nan, self.terms(surprise))
 
     def _features(self, window: Window) -> NDArray[Any]:
         return self._terms_of(window).sum(axis=0)
@@ -151,5 +153,5 @@ def fit(assignment: "Assignment", draft: Path) -> dict[str, Any]:
     llms = [Pinned.of_name(name) for name in (*settings.llm, *kind.default_llms[len(settings.llm) :])]
     saved = {"llms": llms, "window_tokens": settings.max_tokens or WINDOW_TOKENS}
     saved |= {"perturbations": settings.perturbations} if kind is DetectGpt else {}
-    fit_classifier(kind(LOGISTIC, saved, {}, Placement(precision=settings.precision)), assignment, draft)
+    fit_classifier(kind(LOGISTIC, saved, {}, Placement(settings.device, settings.precision)), assignment, draft)
     return saved | {"llms": [asdict(each.carried(draft, f"{ENCODER}/{number}")) for number, each in enumerate(llms)]}

@@ -1,8 +1,12 @@
 """Which device and arithmetic suit this machine."""
 
+import logging
+
 import torch
 
 from coco.errors import UsageError
+
+log = logging.getLogger(__name__)
 
 
 def choose_device(name: str = "auto", worker: int = 0) -> torch.device:
@@ -21,11 +25,19 @@ def choose_device(name: str = "auto", worker: int = 0) -> torch.device:
     return device
 
 
+def lacks_bf16(device: torch.device) -> bool:
+    """As do cards before Ampere, such as the T4 and V100."""
+    return device.type == "cuda" and not torch.version.hip and torch.cuda.get_device_capability(device)[0] < 8
+
+
 def choose_precision(name: str, device: torch.device) -> str:
     has = torch.cpu.get_capabilities() if device.type == "cpu" else {}
     int8 = bool(has.get("avx2")) and torch.backends.mkldnn.is_available()
     if name == "int8" and not int8:
         raise UsageError("--precision int8 needs an x86 processor with AVX2 as the device. Use --precision auto.")
+    if name == "bf16" and lacks_bf16(device):
+        log.warning("%s has no bf16, so fp32 is used.", device)
+        return "fp32"
     if name != "auto":
         return name
     if device.type == "cuda":

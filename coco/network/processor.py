@@ -1,11 +1,12 @@
 """Running a trained network over many windows, in the way that suits the device."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 import torch
 
+from coco.errors import CocoError
 from coco.network.batch import Batch
 from coco.network.detector import Network
 from coco.network.hardware import choose_device, choose_precision
@@ -20,23 +21,24 @@ R = TypeVar("R")
 GPU_BATCH_TOKENS = 32_768
 
 
-def batches_by_length(windows: Sequence[Window], tokens: int) -> Iterator[list[int]]:
-    """Indices of windows, longest first, so that a batch needs almost no padding and holds about `tokens`."""
-    order = sorted(range(len(windows)), key=lambda index: -len(windows[index]))
-    start = 0
-    while start < len(order):
-        count = max(1, tokens // len(windows[order[start]]))
-        yield order[start : start + count]
-        start += count
-
-
 @torch.no_grad()
 def run_batched(
     network: Network, collate: Collator, windows: Sequence[Window], device: torch.device, tokens: int
 ) -> Outputs:
-    found, skip = {}, len(collate.prefix)
-    for indices in batches_by_length(windows, tokens):
-        heads = network(Batch.of(collate([windows[index] for index in indices]), device))
+    """The longest go first, so that a batch needs almost no padding. It holds about `tokens`, or as many as fit."""
+    order = sorted(range(len(windows)), key=lambda index: -len(windows[index]))
+    found: dict[int, Outputs] = {}
+    skip = len(collate.prefix)
+    while (start := len(found)) < len(order):
+        longest = len(windows[order[start]])
+        indices = order[start : start + max(1, tokens // longest)]
+        try:
+            heads = network(Batch.of(collate([windows[index] for index in indices]), device))
+        except torch.OutOfMemoryError:
+            if len(indices) == 1:
+                raise CocoError(f"{device} has too little free memory for one window. Use another --device.") from None
+            tokens = len(indices) // 2 * longest
+            continue
         logits, vectors = heads.logits.cpu().double().numpy(), network.standardised(heads.vectors).cpu().numpy()
         by_token = None if heads.token_logits is None else heads.token_logits.cpu().double().numpy()
         for row, index in enumerate(indices):

@@ -44,6 +44,10 @@ class Reading:
         return self.shares @ self.window_logits
 
     @property
+    def is_finite(self) -> bool:
+        return all(each is None or np.isfinite(each).all() for each in (self.window_logits, self.token_logits))
+
+    @property
     def margin(self) -> float:
         """Machine against human, for a model whose first class is `human`."""
         return float(self.shares @ machine_margin(self.window_logits, 0))

@@ -8,7 +8,6 @@ import re
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any, cast
 
@@ -42,10 +41,8 @@ class Explainer:
     @cached_property
     def _unrounded(self) -> Scorer:
         """8-bit layers suit real texts only: on the path from a blank one, their gradients do not add up."""
-        model = self._model
-        if not any(getattr(method, "is_quantised", False) for method in model.methods):
-            return model
-        return Scorer(model.folder, replace(model.placement, precision="fp32"))
+        quantised = any(getattr(method, "is_quantised", False) for method in self._model.methods)
+        return self._model.in_fp32 if quantised else self._model
 
     def __call__(self, scored: Scored) -> Field:
         model, reading, classes = scored.by, scored.reading, scored.by.folder.classes

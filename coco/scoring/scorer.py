@@ -1,6 +1,7 @@
 """A model folder, loaded: texts to readings and scores. Every command that scores goes through it."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import tee
 from typing import Any
@@ -86,10 +87,14 @@ class Scorer:
         raw = self.folder.normalising == AS_IT_CAME
         forms = [text.as_it_came() if raw and text.text else text for text in texts]
         readings = self.read(map(self.prepare, forms, graphs or [None] * len(texts)))
-        return [
-            Scored(form, reading, text, self) if reading else RecordError("the text is empty, so it has no score.")
-            for form, reading, text in zip(forms, readings, texts, strict=True)
-        ]
+        return list(map(self._scored, forms, readings, texts))
+
+    def _scored(self, form: Normalised, reading: Reading | None, text: Normalised) -> Scored | RecordError:
+        if reading is None:
+            return RecordError("the text is empty, so it has no score.")
+        if not reading.is_finite:
+            return RecordError("the model gave no finite number for this text, even in fp32. It may be damaged.")
+        return Scored(form, reading, text, self)
 
     def token_logits(self, reading: Reading) -> NDArray[Any] | None:
         windows, own = reading.whole.split(self.method.window_tokens), reading.token_logits
@@ -106,7 +111,15 @@ class Scorer:
         return blend(own, np.concatenate(partners), self.folder.blend_share)
 
     def read(self, wholes: Iterable[Window]) -> list[Reading | None]:
-        return read(wholes, self.method.window_tokens, self._logits)
+        """Half precision can overflow. Such a text is read again in fp32."""
+        readings = read(wholes, self.method.window_tokens, self._logits)
+        if self.placement.precision == "fp32":
+            return readings
+        return [each if each is None or each.is_finite else self.in_fp32.read([each.whole])[0] for each in readings]
+
+    @cached_property
+    def in_fp32(self) -> "Scorer":
+        return Scorer(self.folder, replace(self.placement, precision="fp32"))
 
     def reread(self, windows: Iterable[Window]) -> list[Reading | None]:
         """Another model's windows, each as a text of its own that this one cuts its own way."""

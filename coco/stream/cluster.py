@@ -3,6 +3,9 @@
 import logging
 import threading
 from collections.abc import Callable, Sequence
+from functools import cache
+from pathlib import Path
+from socket import gethostname
 
 from coco.errors import CocoError, UsageError
 from coco.stream.codec import Record
@@ -18,6 +21,7 @@ log = logging.getLogger(__name__)
 # In a worker: the job that was last started, after its settings. The lock is for workers with several threads.
 _started: tuple[object, Process] | None = None
 _turn = threading.Lock()
+_held: list[object] = []  # a lock lasts as long as its object
 
 
 def run_on_cluster(
@@ -74,6 +78,24 @@ def _run_task(plan: Plan, settings: Record, task: FileTask, doubtful: bool) -> T
             raise portable(error) from None
 
 
+@cache
+def _own_share() -> Worker:
+    """As many cores as Dask gave this worker threads, and a number that no other living worker of its machine has."""
+    from distributed import get_worker
+    from filelock import FileLock, Timeout
+
+    worker, index = get_worker(), 0
+    while True:
+        lock = FileLock(Path(worker.local_directory).with_name(f"coco-{gethostname()}-{index}"), thread_local=False)
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            index += 1
+        else:
+            _held.append(lock)
+            return Worker(index, max(1, -(-Worker().threads // worker.state.nthreads)))
+
+
 def _start_once(plan: Plan, settings: Record) -> Process:
     global _started
     key = settings, plan.source.strict
@@ -84,5 +106,5 @@ def _start_once(plan: Plan, settings: Record) -> Process:
                 "a worker has another version of coco, or does not find the same model at that path. "
                 "Install the same on all, and keep the model on a shared file system."
             )
-        _started = key, plan.start(Worker())
+        _started = key, plan.start(_own_share())
     return _started[1]

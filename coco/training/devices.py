@@ -10,7 +10,7 @@ from accelerate import Accelerator, PartialState
 from accelerate.tracking import get_available_trackers
 
 from coco.errors import UsageError
-from coco.network.hardware import choose_precision
+from coco.network.hardware import choose_device, choose_precision
 from coco.stream.job import Worker
 from coco.training.settings import Settings
 
@@ -24,6 +24,17 @@ def _reuse_freed_memory() -> None:
             ctypes.CDLL(None).mallopt(option, 2**30)
 
 
+def _device(name: str) -> torch.device:
+    if name == "auto":
+        return PartialState(cpu=os.environ.get("ACCELERATE_USE_CPU", "").lower() in ("1", "true")).device
+    device = choose_device(name)
+    if int(os.environ.get("WORLD_SIZE", 1)) > 1 and ":" in name:
+        raise UsageError(f"several processes cannot share {name}. Choose their GPUs with accelerate launch --gpu_ids.")
+    if ":" in name:
+        os.environ["ACCELERATE_TORCH_DEVICE"] = name
+    return PartialState(cpu=device.type == "cpu").device
+
+
 def start_accelerator(settings: Settings, logs: Path) -> tuple[Accelerator, str]:
     """Return the accelerator and the precision of the encoder."""
     if missing := set(settings.log_with) - {str(tracker) for tracker in get_available_trackers()}:
@@ -33,12 +44,12 @@ def start_accelerator(settings: Settings, logs: Path) -> tuple[Accelerator, str]
     if launched_with is not None and os.environ.get("OMP_NUM_THREADS") == "1":
         torch.set_num_threads(Worker(count=int(os.environ.get("LOCAL_WORLD_SIZE", 1))).threads)
 
-    device = PartialState(cpu=os.environ.get("ACCELERATE_USE_CPU", "").lower() in ("1", "true")).device
+    device = _device(settings.device)
     if device.type == "cpu":
         _reuse_freed_memory()
     precision = settings.precision
     if precision == "auto" and launched_with not in (None, "no"):
-        precision = str(launched_with)
+        precision = choose_precision(str(launched_with), device)
     elif precision == "auto" and device.type != "cpu":
         precision = "fp32"
     else:

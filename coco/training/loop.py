@@ -94,7 +94,14 @@ class Loop:
         with tqdm(total=1.0, initial=self._done(), bar_format=layout, smoothing=0, disable=hidden, leave=False) as bar:
             while not progress.finished:
                 before = self._cycles()
-                progress.losses.append(self._step())
+                try:
+                    progress.losses.append(self._step())
+                except torch.OutOfMemoryError:
+                    # The contrastive losses depend on the batch, so halving it unasked would train another model.
+                    raise CocoError(
+                        f"{self.accelerator.device} ran out of memory. Lower --batch-size or --max-tokens. "
+                        "ACCELERATE_GRADIENT_ACCUMULATION_STEPS adds small batches up."
+                    ) from None
                 progress.step += 1
                 # Every process must see the same time, or one would stop while another waits for it.
                 progress.seconds = self._mean_of_processes(time.monotonic() - started)

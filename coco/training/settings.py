@@ -114,6 +114,7 @@ class Settings:
     tagger: str = "en_core_web_sm"
     # The loop
     preset: str | None = None
+    device: str = "auto"
     precision: str = "auto"
     epochs: int | None = None
     minutes: float | None = None
@@ -152,4 +153,4 @@ class Settings:
 
 
 # These may differ between a run and its resumption.
-LOOP_IGNORES = ("log_with", "checkpoint_seconds", "blend", "blend_share", "fpr", "headroom")
+LOOP_IGNORES = ("device", "log_with", "checkpoint_seconds", "blend", "blend_share", "fpr", "headroom")

@@ -42,6 +42,7 @@ complete -c coco-train -l learning-rate -x -d 'That of the encoder, or of the wo
 complete -c coco-train -l head-learning-rate -x -d 'That of the layers above'
 complete -c coco-train -l schedule -x -a 'linear restarts constant' -d 'linear warms up and falls to 0; restarts does so in each epoch'
 complete -c coco-train -l weight-decay -x -d 'AdamW'"'"'s'
+complete -c coco-train -l device -x -a 'auto cpu cuda mps' -d 'cpu, cuda, cuda:N or mps'
 complete -c coco-train -l precision -x -a 'auto fp32 bf16 fp16 int8' -d 'The encoder'"'"'s arithmetic'
 complete -c coco-train -l log-with -x -a 'tensorboard wandb trackio comet_ml aim mlflow clearml dvclive swanlab' -d 'Also log each epoch to this tracker'
 complete -c coco-train -l checkpoint-seconds -x -d 'Time between checkpoints'

@@ -375,6 +375,7 @@ complete -c coco -n '__coco_runs train' -l learning-rate -x -d 'That of the enco
 complete -c coco -n '__coco_runs train' -l head-learning-rate -x -d 'That of the layers above'
 complete -c coco -n '__coco_runs train' -l schedule -x -a 'linear restarts constant' -d 'linear warms up and falls to 0; restarts does so in each epoch'
 complete -c coco -n '__coco_runs train' -l weight-decay -x -d 'AdamW'"'"'s'
+complete -c coco -n '__coco_runs train' -l device -x -a 'auto cpu cuda mps' -d 'cpu, cuda, cuda:N or mps'
 complete -c coco -n '__coco_runs train' -l precision -x -a 'auto fp32 bf16 fp16 int8' -d 'The encoder'"'"'s arithmetic'
 complete -c coco -n '__coco_runs train' -l log-with -x -a 'tensorboard wandb trackio comet_ml aim mlflow clearml dvclive swanlab' -d 'Also log each epoch to this tracker'
 complete -c coco -n '__coco_runs train' -l checkpoint-seconds -x -d 'Time between checkpoints'

@@ -38,7 +38,7 @@ def options(place, small_encoder):
 @pytest.fixture(scope="module")
 def epochs(shell, place, options):
     """Trains `place/model`."""
-    return shell(f"coco-train {options} -o {place}/model --log-with tensorboard", env=ONE_THREAD).records
+    return shell(f"coco-train {options} -o {place}/model --device cpu --log-with tensorboard", env=ONE_THREAD).records
 
 
 def weights(folder):

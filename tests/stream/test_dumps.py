@@ -17,6 +17,8 @@ from pathlib import Path
 
 import pytest
 
+from coco.stream.job import Worker
+
 COMMAND = [sys.executable, str(Path(__file__).with_name("toy_filter.py"))]
 TOY = shlex.join(COMMAND)
 
@@ -282,8 +284,10 @@ def test_a_cluster_finishes_after_losing_a_worker(shell, tmp_path, write_jsonl):
         assert client.returncode == 1, errors
         assert "12 bad records; 600 read" in errors
         assert files(Path("out")) == files(Path("local"))
-        started = [int(line.split()[0]) for line in Path("starts").read_text().splitlines()]
-        assert sorted(started) == sorted(worker.pid for worker in workers)
+        started, places, counts = zip(*map(str.split, Path("starts").read_text().splitlines()), strict=True)
+        assert sorted(map(int, started)) == sorted(worker.pid for worker in workers)
+        assert sorted(places) == ["0", "1"]  # so each would take another GPU
+        assert [Worker(count=int(count)).threads for count in counts] == [1, 1]
         assert "Use --text-field" in shell(f"{TOY} {shlex.join(arguments)} --text-field body", status=2).stderr
 
 
