@@ -44,7 +44,9 @@ manual: $(VENV)/installed
 # DATA is the folder of the corpora.
 models: $(VENV)/installed
 	coco-train --settings coco/bundled/fast.toml -o coco/bundled/fast --overwrite
+	mkdir -p build/format-1 && tar -xf tests/stored/format-1/default.tar.xz -C build/format-1
 	coco-train --settings coco/bundled/default.toml -o coco/bundled/default --overwrite --resume
+	python -m tools.cascade $(DATA)
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)

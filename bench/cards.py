@@ -3,104 +3,140 @@
 python bench/cards.py $DATA [--parts fast]
 """
 
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
+import numpy as np
 from running import Record, arguments, header, read, row, scored, shell, write
 
 from coco.evaluation.class_map import ClassMap
-from coco.scoring.calibration import band_of
+from coco.evaluation.metrics import auroc
 from coco.text.checks import count_words
+from coco.training.data import REWRITTEN, TOUCHED_UP
 
-ATTACKED = 40  # texts of each class, each scored once for every attack
-DISGUISES = ("lookalike", "zero-width", "whitespace")
-MIXED_STEP = 2
-BAND_NAMES = ("0 to 49", "50 to 99", "100 to 199", "200 or more")
-# `default` scores every so many of the edited texts that are not paraphrased.
-EDITED_STEP = 4
+ATTACKED = 20  # texts of each class, each scored once for every edit
+EDITS = ("delete", "insert", "replace", "misspell")
+FEWEST = 15  # texts of a group that gets a row
 
-
-def shown(figure: float | None) -> float | str:
-    return "" if figure is None else figure
+Key = Callable[[Record], object]
+family_of = ClassMap.load("families").map
 
 
-def detection(title: str, results: Path, *fields: str | None) -> None:
-    header(title, "texts", "AUROC", "found at 1%", "found", "humans flagged")
-    for by in fields:
-        for each in shell(f"coco-eval {results} {f'--by {by}' if by else ''}"):
-            figures = [each[name] for name in ("auroc", "tpr_at_1pct_fpr", "recall")]
-            flagged = None if each.get("borrowed_humans") else each["fpr"]
-            if each.get("value") != "human":
-                row(f"{by}: {each['value']}" if by else "**all**", each["n"], *map(shown, [*figures, flagged]))
+def is_flagged(record: Record) -> bool:
+    return record["prediction"]["label"] == "machine"
 
 
-def shares_flagged(title: str, records: list[Record], key: Callable[[Record], str]) -> None:
-    groups: dict[str, list[bool]] = {}
+def share(records: Sequence[Record], holds: Callable[[Record], bool] = is_flagged) -> float | str:
+    return float(np.mean([holds(record) for record in records])) if records else ""
+
+
+def grouped(records: Sequence[Record], key: Key) -> dict[str, list[Record]]:
+    groups = defaultdict(list)
     for record in records:
-        for name in ("**all**", key(record)):
-            groups.setdefault(name, []).append(record["prediction"]["label"] == "machine")
-    header(title, "texts", "flagged")
-    for name, flags in sorted(groups.items()):
-        row(name, len(flags), sum(flags) / len(flags))
+        if name := key(record):
+            groups[str(name)].append(record)
+    return {name: own for name, own in sorted(groups.items()) if len(own) >= FEWEST}
 
 
-def right_side(record: Record) -> float:
-    """The share of characters that lie in a span with the true label; `uncertain` counts as not flagged."""
-    boundary, right = record["boundary_char"], 0
-    for span in record["prediction"]["spans"]:
-        before = max(0, min(span["end"], boundary) - span["start"])
-        right += span["end"] - span["start"] - before if span["label"] == "machine" else before
-    return right / len(record["text"])
+def detection(name: str, records: Sequence[Record], *keys: Key) -> None:
+    """A row for all the records, and one for each group."""
+    for title, own in {name: records, **{k: v for key in keys for k, v in grouped(records, key).items()}}.items():
+        humans, machines = ([each for each in own if each["label"] == side] for side in ("human", "machine"))
+        scores = [each["prediction"]["score"] for each in machines + humans]
+        area = auroc([True] * len(machines) + [False] * len(humans), scores) if humans and machines else ""
+        with_passage = share(humans, lambda record: record["prediction"]["machine_share"] > 0)
+        row(title, f"{len(machines)} / {len(humans)}", share(machines), share(humans), with_passage, area)
 
 
-def card(name: str, data: Path, runs: Path) -> None:
-    def predicted(source: Path, options: str = "") -> Path:
-        label = "-".join(source.parts[-2:]).partition(".")[0]
-        return scored(f"coco-predict -m {name} {options}", source, runs / f"{name}-{label}.scored.jsonl")
+def length(record: Record) -> str:
+    words = count_words(record["text"])
+    return "under 100 words" if words < 100 else "100 to 199 words" if words < 200 else "200 words or more"
 
-    print(f"\n# {name}")
-    test, family_of = data / "general/test-1000.jsonl.gz", ClassMap.load("families").map
-    general, unseen = read(predicted(test)), predicted(data / "unseen.jsonl.gz")
-    for record in general:
-        record["family"] = family_of(record["generator"])
-        record["words"] = BAND_NAMES[band_of(count_words(record["text"]))]
-    described = write(runs / f"{name}-described.jsonl", general)
-    detection("`general/test-1000`", described, None, "domain", "family", "words")
-    detection("`unseen`", unseen, None, "domain", "generator")
-    shares_flagged("`humans/test`", read(predicted(data / "humans/test.jsonl.gz")), lambda record: record["domain"])
 
-    records = read(data / "edited/test.jsonl.gz")
-    step = EDITED_STEP if name == "default" else 1
-    edited = [record for n, record in enumerate(records) if record["attack"] == "paraphrase" or n % step == 0]
-    shares_flagged(
-        "`edited/test`", read(predicted(write(runs / f"edited-{step}.jsonl", edited))), lambda r: r["attack"]
+def characters(name: str, records: Sequence[Record]) -> None:
+    """`uncertain` counts as not flagged."""
+    truths, flags = [], []
+    for record in records:
+        truth, flagged = np.full(len(record["text"]), record["label"] == "machine"), np.zeros(len(record["text"]), bool)
+        if "boundary_char" in record:
+            truth = np.arange(len(truth)) >= record["boundary_char"]
+        for start, end in record.get("machine_spans", ()):
+            truth[start:end] = True
+        for span in record["prediction"]["spans"]:
+            flagged[span["start"] : span["end"]] = span["label"] == "machine"
+        truths.append(truth)
+        flags.append(flagged)
+    truth, flagged = np.concatenate(truths), np.concatenate(flags)
+    figures = flagged[truth].mean(), 1 - flagged[~truth].mean(), (flagged == truth).mean(), 1 - truth.mean()
+    row(name, len(records), *map(float, figures))
+
+
+def editing(record: Record) -> str:
+    if (change := record.get("word_change")) is None:
+        return "the originals"
+    return "touched up" if change <= TOUCHED_UP else "rewritten" if change >= REWRITTEN else "in between"
+
+
+def card(model: str, data: Path, runs: Path) -> None:
+    def results(source: str | Path, command: str = "coco-predict --spans") -> list[Record]:
+        path = data / f"{source}.jsonl.gz" if isinstance(source, str) else source
+        name = f"{model}-{command.split()[0]}-{'-'.join(path.parts[-2:]).partition('.')[0]}.jsonl"
+        return read(scored(f"{command} -m {model}", path, runs / name))
+
+    print(f"\n# {model}")
+    header("", "machine / human texts", "found", "humans flagged", "with a flagged passage", "AUROC")
+    everyday = results("everyday")
+    detection("**`everyday`**", everyday, length, lambda r: r.get("year") and f"models of {r['year']}")
+    if model == "cascade":
+        print(f"\nhumans cleared by fast: {share([r for r in everyday if r['label'] == 'human'], is_cleared)}")
+        return
+    detection("**`unseen`**", results("unseen"))
+    detection(
+        "**`recent/test-1000`**", results("recent/test-1000"), lambda r: r.get("attack") and "rewritten or humanised"
     )
+    detection("**`general/test-1000`**", results("general/test-1000"), is_open)
+    learners = [record for record in read(data / "humans/test.jsonl.gz") if record["domain"] == "learner"]
+    detection("learners of English in `humans/test`", results(write(runs / "learners.jsonl", learners)))
 
-    named = scored(f"coco-attribute -m {name} --closed", test, runs / f"{name}-named.jsonl")
-    [figures] = shell(f"coco-eval --class-map families {named}")
-    answers = list(figures["confusion"]["human"])
-    header(f"macro-F1 {figures['macro_f1']:.3f}", *answers, "F1")
-    for truth, counts in figures["confusion"].items():
-        row(truth, *counts.values(), figures["classes"][truth]["f1"])
+    header("source that was not in training", "label", "texts", "flagged")
+    for name, own in grouped(everyday + results("unseen"), lambda r: f"{r['label']} {r['source']}").items():
+        row(*reversed(name.split()), len(own), share(own))
+    header("`polished/test`", "texts", "flagged")
+    for name, own in grouped(results("polished/test"), editing).items():
+        row(name, len(own), share(own))
+    header("", "texts", "machine characters right", "human characters right", "all right", "if nothing is flagged")
+    for name, own in {
+        "`coauthored/test`": (shared := results("coauthored/test")),
+        **grouped(shared, lambda r: r["source"]),
+    }.items():
+        characters(name, own)
+    characters("`mixed`", results("mixed"))
 
-    plain = read(test)
+    named = results("recent/test-1000", "coco-attribute --closed")
+    header("family", "texts", "named rightly")
+    machines = [record for record in named if record["label"] == "machine"]
+    families = grouped(named, lambda record: family_of(record["generator"]))
+    for name, own in {"**all**": named, "**machine texts**": machines, **families}.items():
+        row(name, len(own), share(own, lambda r: r["attribution"]["generator"] == family_of(r["generator"])))
+
+    plain = read(data / "recent/test-1000.jsonl.gz")
     sample = [each for side in ("human", "machine") for each in [r for r in plain if r["label"] == side][:ATTACKED]]
-    source = write(runs / "sample.jsonl", sample)
-    attacked = predicted(scored("coco-perturb --op all", source, runs / "attacked.jsonl"))
-    detection("edit", attacked, "attack")
-    labels: dict[str, list[str]] = {}
-    for record in read(attacked):
-        labels.setdefault(record["attack"], []).append(record["prediction"]["label"])
-    header("disguise", "verdicts unchanged")
-    for attack in DISGUISES:
-        row(attack, sum(a == b for a, b in zip(labels["none"], labels[attack], strict=True)) / len(sample))
+    source = write(runs / "none.jsonl", sample)
+    header("edit", "machine / human texts", "found", "humans flagged", "with a flagged passage", "AUROC")
+    for path in (source, *(write(runs / f"{op}.jsonl", shell(f"coco-perturb --op {op} {source}")) for op in EDITS)):
+        detection(path.stem, results(path))
 
-    mixed = read(predicted(write(runs / "mixed.jsonl", read(data / "mixed.jsonl.gz")[::MIXED_STEP]), "--spans"))
-    share = sum(right_side(each) * len(each["text"]) for each in mixed) / sum(len(each["text"]) for each in mixed)
-    print(f"\n`mixed`, {len(mixed)} texts, characters on the right side: {share:.3f}")
+
+def is_cleared(record: Record) -> bool:
+    return record["prediction"]["stage"] == "fast"
+
+
+def is_open(record: Record) -> str:
+    return "older and base models" if family_of(record["generator"]) == "open" else ""
 
 
 if __name__ == "__main__":
-    given = arguments(__doc__, ("default", "fast"))
+    given = arguments(__doc__, ("default", "fast", "cascade"))
     for part in given.parts:
         card(part, given.data, given.runs)

@@ -119,7 +119,7 @@ def read_human_texts(source: Source, tally: Tally, command: str) -> list[Normali
 def load_training_data(
     source: Source, valid_paths: Sequence[Path], calibration_paths: Sequence[Path], settings: Settings, tally: Tally
 ) -> TrainingData:
-    train = list(_examples(source, settings, tally))
+    train = list(read_examples(source, settings, tally))
     _check_split_field(train)
     classes = _classes([example for example in train if example.machine_spans is None], settings)
     calibration = read_human_texts(source.with_paths(calibration_paths), tally, COMMAND) if calibration_paths else []
@@ -135,7 +135,9 @@ def load_training_data(
     train = [example for example in train if example.machine_spans is None]
 
     if valid_paths:
-        valid = [each for each in _examples(source.with_paths(valid_paths), settings, tally) if not each.machine_spans]
+        valid = [
+            each for each in read_examples(source.with_paths(valid_paths), settings, tally) if not each.machine_spans
+        ]
         train = _without_overlap(train, valid)
     else:
         columns = [each.group for each in train], [each.text.text for each in train], [each.label for each in train]
@@ -148,7 +150,7 @@ def load_training_data(
     return TrainingData(classes, train, valid, calibration, mixed)
 
 
-def _examples(source: Source, settings: Settings, tally: Tally) -> Iterator[Example]:
+def read_examples(source: Source, settings: Settings, tally: Tally) -> Iterator[Example]:
     fields = source.fields
     class_map = ClassMap.load(settings.class_map) if settings.class_map else None
     exclusions = [rule.split("=", 1) for rule in settings.exclude]
