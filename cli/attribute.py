@@ -45,9 +45,9 @@ def main(
 ) -> None:
     """Name the generator of each text, or compare the generators of two.
 
-    Each record gets an attribution: the generator, and every class's score. The answer is unknown where the model is
-    less sure than it was of nine in ten validation texts. The bundled models name a family: gpt, claude, gemini,
-    llama, open (older and small open models) or human.
+    Each record gets an attribution: the generator, and every class's score. The answer is unknown where no class
+    stands out. The bundled models name a family: gpt, claude, gemini, gemma, llama, deepseek, qwen, kimi, glm, grok,
+    mistral, minimax, open (older and small open models) or human. Their class other is answered as unknown.
 
     To ask whether a machine wrote a text at all, use coco-predict, which states its error rate. Where the two would
     disagree, the attribution has the warning detector-disagrees.

@@ -65,8 +65,9 @@ def main(
     """Show what each token adds to a text's score.
 
     Each record gets an explanation: the verdict, and for each token its offsets and its part in the log odds of
-    machine. A network's parts are integrated gradients, with their convergence error. A linear model's are exact. A
-    method that has neither says so. A model without a human class explains its best class against the rest.
+    machine. They come from the model's own logit for each token, as in default, or else from integrated gradients. A
+    linear model's are exact, and a method that has none says so. A model without a human class explains its best class
+    against the rest.
 
     The page lists the texts, the most suspect first. Each has its verdict in plain words, with flagged passages shaded
     and what was set aside greyed. The numbers, the tokens and the coherence graph fold away. It shows what the model

@@ -16,7 +16,7 @@ model_option = click.option(
     type=MODEL,
     default="default",
     metavar="MODEL",
-    help="default, fast (no download, no torch), cascade (both, for dumps), a model folder, or hf:NAME for a classifier on the hub.",
+    help="default, fast (no download), cascade (both, for dumps), a model folder, or hf:NAME from the hub.",
 )
 
 human_class_option = click.option(

@@ -10,6 +10,7 @@ from pathlib import Path
 from coco.errors import UsageError
 
 FAMILIES = "families"
+OTHER = "other"  # its class for the families that have none of their own
 _EXAMPLE = 'claude = ["claude-*"]'
 
 

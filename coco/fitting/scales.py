@@ -12,13 +12,15 @@ from sklearn.metrics import precision_recall_curve
 
 from coco.evaluation.pairs import sample_pairs
 from coco.reading.texts import Reading, log_softmax
-from coco.scoring.attribution import Attribution, likeness
+from coco.scoring.attribution import Attribution, generators_entropy, likeness
 from coco.scoring.calibration import allowed_above, band_of
 from coco.scoring.scaling import logistic
 
 FEWEST_OF_A_CLASS = 50
 # At most this share of texts by known generators is answered `unknown`.
 UNKNOWN_RATE = 0.1
+# With --detect-first, this share of the machines' texts.
+UNKNOWN_MACHINE_RATE = 0.2
 # Between the paper's two settings, 1:1 and 1:8, so that one threshold serves both.
 DIFFERENT_PER_SAME = 3
 PAIRS = 20_000
@@ -51,6 +53,9 @@ def fit_attribution(readings: Sequence[Reading], labels: NDArray[Any], detect_fi
     fitted = Attribution(sharpness, 0.0, [], 0.0, 0.5, fit_shifts(logits * sharpness, labels, detect_first))
     confidence = np.sort(fitted.chances(logits).max(axis=1))
     fitted = replace(fitted, unknown_below=float(confidence[max(0, allowed_above(len(confidence), UNKNOWN_RATE))]))
+    if detect_first and logits.shape[1] > 2:
+        entropies = generators_entropy(fitted.chances(logits[labels > 0]))
+        fitted = replace(fitted, unknown_above_entropy=float(np.quantile(entropies, 1 - UNKNOWN_MACHINE_RATE)))
     pairs = sample_pairs(labels.tolist(), DIFFERENT_PER_SAME, 0, PAIRS)
     if not pairs:
         return fitted

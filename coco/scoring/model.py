@@ -6,6 +6,7 @@ from itertools import islice
 from typing import Any, TypeVar, cast
 
 from coco.errors import RecordError, UsageError
+from coco.evaluation.class_map import FAMILIES, OTHER
 from coco.labels import HUMAN, MACHINE, UNCERTAIN, UNKNOWN
 from coco.reading.texts import machine_margin
 from coco.scoring.attribution import Attribution
@@ -116,11 +117,12 @@ class Model(Scorer):
 
     def attribution(self, scored: Scored, closed: bool, top: int | None) -> Field:
         fitted, warnings = self._attribution, list(scored.warnings)
-        chances = fitted.chances(scored.reading.logits).tolist()
-        ranked = sorted(zip(self.folder.classes, chances, strict=True), key=lambda pair: -pair[1])
-        generator, confidence = ranked[0]
+        chances = fitted.chances(scored.reading.logits)
+        ranked = sorted(zip(self.folder.classes, chances.tolist(), strict=True), key=lambda pair: -pair[1])
+        generator = ranked[0][0]
         is_unfit = not {*self.folder.uncertain_when, MOSTLY_SET_ASIDE}.isdisjoint(warnings)
-        if not closed and (confidence < fitted.unknown_below or is_unfit):
+        is_rare_family = generator == OTHER and self.folder.training.get("class_map") == FAMILIES
+        if not closed and (is_unfit or is_rare_family or fitted.is_unknown(chances)):
             generator = UNKNOWN
         if self._own_judge:
             prediction = self.prediction(scored, self._own_judge)
