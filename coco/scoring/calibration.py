@@ -81,11 +81,11 @@ class Calibration:
         return [_just_above(score) for score in highest_allowed]
 
     def passage_thresholds(self, fpr: float) -> list[float]:
-        """A flagged text shows its passages, so it uses up their budget too. They get half of the headroom."""
+        """A flagged text shows its passages, so it uses up their budget too. They get what the headroom leaves."""
         found = []
         for threshold, scores, peaks in zip(self.thresholds(fpr), self.scores, self.peaks, strict=True):
             unflagged = sorted(peak for score, peak in zip(scores, peaks, strict=True) if score < threshold)
-            spare = allowed_above(len(scores), fpr / self.headroom**0.5) - (len(scores) - len(unflagged))
+            spare = allowed_above(len(scores), fpr) - (len(scores) - len(unflagged))
             found.append(_just_above(max(0.5, unflagged[-1 - max(0, spare)])))
         return found
 

@@ -12,11 +12,11 @@ from coco.text.windows import Window
 
 # With a logit for each token. These did best on co-written and spliced texts of `valid`.
 # The summed logits that it takes to believe in a change of hands.
-COST_OF_CHANGE = 30.0
+COST_OF_CHANGE = 60.0
 # Doubtful tokens go to the human side.
 DOUBTFUL_BELOW = 0.5
 # A passage's mean logit is shrunk as if it had this many more tokens that say nothing, so a short one needs more.
-PRIOR_TOKENS = 30
+PRIOR_TOKENS = 100
 
 # Without, pieces of this many tokens are read again, and each has log odds.
 PIECE_TOKENS = 64

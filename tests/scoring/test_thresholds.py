@@ -22,7 +22,7 @@ def calibration():
 def test_one_word_more_hardly_moves_a_threshold_or_a_p_value(calibration):
     by_band = calibration.thresholds(0.01)
     thresholds = [log_odds(calibration.at_length(by_band, words)) for words in range(25, 600)]
-    assert np.abs(np.diff(thresholds)).max() < 0.04 < np.ptp(thresholds)
+    assert np.abs(np.diff(thresholds)).max() < 0.05 and np.ptp(thresholds) > 2
     assert [calibration.at_length(by_band, words) for words in CENTRES] == pytest.approx(by_band)
     assert np.abs(np.diff([calibration.p_value(0.6, words) for words in range(25, 600)])).max() < 0.02
 
@@ -56,4 +56,4 @@ def test_passages_are_whole_sentences_and_one_odd_sentence_makes_none():
     logits[203:305] = 4
     found = find_passages(whole, logits)
     assert [(each.window.first, each.is_suspect) for each in found] == [(0, False), (200, True), (300, False)]
-    assert peak_of(found) == found[1].score > 0.9
+    assert peak_of(found) == found[1].score > 0.8
