@@ -73,7 +73,7 @@ class _Reader:
     def _style_of(self, element: Element) -> dict[str, str]:
         """The properties of an element's style and of its parents, with all their `names`."""
         found: dict[str, str] = {}
-        names = []
+        names: list[str] = []
         family, name = _FAMILY_OF.get(name_of(element)), attributes(element).get("style-name")
         while name and len(names) < _LONGEST_STYLE_CHAIN:
             names.append(name.replace("_20_", " "))

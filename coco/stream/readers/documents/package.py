@@ -2,6 +2,7 @@
 
 import io
 import zipfile
+from typing import TypeAlias
 
 from lxml import etree
 
@@ -9,7 +10,7 @@ from coco.errors import RecordError
 from coco.stream.readers.documents.draft import too_deep
 from coco.stream.readers.lines import too_long
 
-Element = etree._Element
+Element: TypeAlias = etree._Element
 
 
 class Package:

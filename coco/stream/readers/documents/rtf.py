@@ -66,7 +66,7 @@ def rtf_text(content: bytes, max_chars: int) -> str:
 
 def _marked(source: str) -> Iterator[str]:
     table = _COLOUR_TABLE.search(source)
-    colours = {
+    colours: dict[int, Colour] = {
         number: (int(found[1]), int(found[2]), int(found[3]))
         for number, entry in enumerate(table[1].split(";") if table else [])
         if (found := _CHANNELS.search(entry))
