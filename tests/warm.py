@@ -107,9 +107,17 @@ def start(caller, own_conditions):
         os._exit(0)
     if fork := os.fork():
         caller.sendall(marshal.dumps(fork))
-        # A caller that is killed takes its command with it.
-        threading.Thread(target=lambda: caller.recv(1) or os.kill(fork, signal.SIGKILL), daemon=True).start()
-        caller.sendall(marshal.dumps(os.waitstatus_to_exitcode(os.waitpid(fork, 0)[1])))
+        ended = threading.Event()
+
+        def follow_caller():
+            """One that is killed takes its command with it."""
+            if not caller.recv(1) and not ended.is_set():
+                os.kill(fork, signal.SIGKILL)
+
+        threading.Thread(target=follow_caller, daemon=True).start()
+        status = os.waitpid(fork, 0)[1]
+        ended.set()
+        caller.sendall(marshal.dumps(os.waitstatus_to_exitcode(status)))
         os._exit(0)
     for number, stream in enumerate(streams):
         os.dup2(stream, number)
