@@ -1,7 +1,7 @@
 """All that rebuilds a network on a pretrained encoder, short of its trained weights."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -60,7 +60,7 @@ class Shape:
     @classmethod
     def of_saved(cls, folder: Path, saved: dict[str, Any]) -> Self:
         graph = GraphSettings(within(saved["graph"]["ner"], folder, RECOGNISER), saved["graph"]["inner"])
-        return cls(**saved | {"encoder": EncoderSpec(**saved["encoder"]).within(folder), "graph": graph})
+        return replace(cls(**saved), encoder=EncoderSpec(**saved["encoder"]).within(folder), graph=graph)
 
     @classmethod
     def of_settings(cls, settings: Any, class_count: int) -> Self:

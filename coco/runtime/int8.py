@@ -25,7 +25,8 @@ GELU_LEAST, GELU_ZERO = -0.17, 32
 
 def typical_inputs(weights: Weights, ids: NDArray[np.integer]) -> dict[str, Array]:
     """What each linear layer reads for these tokens, [T, in]. One layer at a time is in memory."""
-    states, found = weights.embedded(ids)[None], {}
+    states = weights.embedded(ids)[None]
+    found: dict[str, Array] = {}
     for number in range(weights.layers):
         graph = Graph(weights)
         last = graph.layer(INPUT if number else graph.norm(INPUT, "embeddings"), number)
