@@ -27,7 +27,7 @@ FIGURES = {
     "share, low, high": "The estimated share of machine text among the texts with a verdict, and its 95% interval.",
     "uncertain, errors": "Records of n that have no verdict. The share leaves them out.",
     "p_value": "The chance of scores this high if one human wrote all the texts, short ones included. It assumes a "
-    "writer like those that the model was calibrated on, whose texts are no more alike than the parts of one text.",
+    "writer like those that the model was calibrated on, whose texts' scores correlate by at most 0.5.",
     "keep_human": "What coco-predict --keep human would keep, as labelled and at three values of --threshold: "
     "how many texts, and the estimated share of them that is human, with its interval.",
 }
@@ -85,8 +85,8 @@ def main(
 ) -> None:
     """Estimate the share of machine text among scored records.
 
-    Counting flags gives too little, since a strict threshold misses much. This fits a mixture of human and machine
-    scores to the output of coco-predict, and needs no text. The interval includes the doubt that comes from an
+    Flags miss some machine text and accuse some humans. This fits a mixture of human and machine scores to the
+    output of coco-predict instead, and needs no text. The interval includes the doubt that comes from an
     unfamiliar genre. Prints a table on a terminal and JSON in a pipe: one object, or one for each value of --by.
     """
     if model and reference:

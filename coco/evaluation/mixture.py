@@ -29,6 +29,7 @@ SPREAD = {HUMAN: 0.16, MACHINE: 0.27}
 UNFAMILIAR_BLUR, OWN_BLUR = 0.10, 0.07
 FEWEST_OF_A_CLASS = 20
 FEWEST_OF_A_SOURCE, FEWEST_SOURCES = 10, 3
+FULL_SOURCE = 20  # Sources of at least this many texts count alike.
 # A thin band of length is filled out with the other bands' texts, which together count as this many.
 BORROWED_TEXTS = 30
 # A genre differs in more than its mean, so however many its texts, they tell the moves apart only as well as this many.
@@ -86,15 +87,18 @@ class Mixture:
             moved = pooled + gap * (DRIFT[label] * trained_on + spread * _STEPS[:, None])
             bands = np.searchsorted(edges[1:], np.concatenate([each.words for each in own]), "right")
             blur = gap * (UNFAMILIAR_BLUR if trained_on else OWN_BLUR)
-            chances.append(self._cell_chances(moved, bands, len(edges), blur))
+            # A dump is no likelier to resemble a large source than a small one. A sample of it keeps its proportions.
+            counts = [len(each.scores) for each in own]
+            voice = np.repeat(1 / np.maximum(counts, FULL_SOURCE) ** trained_on, counts)
+            in_band = (bands == np.arange(len(edges) + 1)[:, None]) + BORROWED_TEXTS / len(bands)
+            chances.append(self._cell_chances(moved, in_band * voice, blur))
         # [cells, moves]: every move of the one class with every move of the other
         self._human, self._machine = np.repeat(chances[0], len(_STEPS), axis=1), np.tile(chances[1], len(_STEPS))
         self._log_chances = np.log(self._human[..., None] * (1 - _SHARES) + self._machine[..., None] * _SHARES)
 
-    def _cell_chances(self, odds: Floats, bands: NDArray[np.intp], count: int, blur: float) -> Floats:
-        """odds [steps, texts] -> [cells, steps], which sum to 1 within each band."""
-        weights = (bands == np.arange(count + 1)[:, None]) + BORROWED_TEXTS / len(bands)  # [bands, texts]
-        weights /= weights.sum(axis=1, keepdims=True)
+    def _cell_chances(self, odds: Floats, weights: Floats, blur: float) -> Floats:
+        """odds [steps, texts], weights [bands, texts] -> [cells, steps], which sum to 1 within each band."""
+        weights = weights / weights.sum(axis=1, keepdims=True)
         below = np.stack([weights @ ndtr((cut - odds.T) / blur) for cut in self.cuts], axis=1)  # [bands, cuts, steps]
         return np.diff(below, axis=1, prepend=0, append=1).reshape(-1, len(_STEPS)) + _LEAST_CHANCE
 

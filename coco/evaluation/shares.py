@@ -23,7 +23,8 @@ from coco.stream.source import Source
 COMMAND = "coco-estimate"
 # The purity of what is kept is given for the labels as they came, and for each of these values of --threshold.
 THRESHOLDS = (0.5, 0.1, 0.01)
-# Between the normal scores of two texts by one writer. `bench/estimate.py` measures it between parts of one text.
+# Between the normal scores of two texts by one writer. It is well above what bench/estimate.py finds within one text,
+# which leaves room for a writer's own style, and for posts that are shorter than any in the calibration.
 WRITER_CORRELATION = 0.5
 FEW_TEXTS = 30
 _NORMAL = NormalDist()

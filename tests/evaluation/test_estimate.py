@@ -166,6 +166,15 @@ def test_the_command_groups_counts_and_draws(shell, tmp_path, write_jsonl):
     assert ET.parse(tmp_path / "bars.svg").getroot().tag.endswith("svg")
 
 
+def test_a_bundled_model_is_found_from_its_records(shell):
+    texts = (Path(__file__).parents[2] / "examples/machine.jsonl").read_text()
+    [found] = shell("coco-predict -m fast | coco-estimate", texts).records
+    assert found["n"] == texts.count("\n")
+    assert found["share"] > 0.5
+    other = shell("coco-estimate", [verdict(0.1, model="fast-00000000")], status=2)
+    assert "scored by fast-00000000, but the reference by fast-" in other.stderr
+
+
 def test_a_trained_model_carries_its_reference(shell, tmp_path, write_jsonl, make_texts):
     for seed, name in enumerate(("train", "valid", "dump")):
         write_jsonl(tmp_path / f"{name}.jsonl", make_texts(60, seed))
