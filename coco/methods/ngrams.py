@@ -127,7 +127,7 @@ def fit(assignment: "Assignment", draft: Path) -> dict[str, Any]:
         named = coarser(features, BITS - 1)
         problems = [(named, labels == label, weights) for label in range(count)]
     fitting = tqdm(problems, desc="fitting", disable=not assignment.progress, leave=False)
-    slopes, bias = zip(*(separate(*problem, settings.seed) for problem in fitting), strict=True)
+    slopes, bias = zip(*(separate(rows, positive, own, settings.seed) for rows, positive, own in fitting), strict=True)
     steps = np.array([max(np.abs(each).max(), 1e-12) / LEVELS**2 for each in slopes])
     levels = [
         (np.sign(each) * np.sqrt(np.abs(each) / step).round()).astype(np.int8)
