@@ -194,6 +194,7 @@ _finish = option_group(
         "Of the training groups, how many to set aside for that.",
     ),
     _setting("--fpr", RATE, "RATE", "The share of human texts that may be flagged.  [default with calibration: 0.01]"),
+    _setting("--calibration-size", COUNT, "N", "Calibrate on at most N texts of each band of length; 0 takes all."),
     _setting("--headroom", FiniteRange(min=1), "FACTOR", "Aim at --fpr divided by this, to allow for unseen genres."),
 )
 train_options = option_group(None, _main, _data, _encoder, _others, _loop, _contrast, _finish)

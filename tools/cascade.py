@@ -15,15 +15,15 @@ from typing import Any
 
 import numpy as np
 
-from coco.fitting.calibrating import Sample, calibrate, score_all
-from coco.fitting.seen import seen_by, unseen
+from coco.fitting.calibrating import calibrate, score_all
+from coco.fitting.seen import seen_by
+from coco.fitting.train import calibration_sample
 from coco.fitting.validating import FITTING_TEXTS, reference_of
 from coco.reading.protocol import Placement
 from coco.scoring.scorer import Scorer
 from coco.store.folder import CASCADE, ModelFolder
 from coco.stream.faults import Tally
 from coco.stream.source import Source
-from coco.text.normalise import normalise
 from coco.training.data import TrainingData, read_examples, read_human_texts
 from coco.training.settings import Settings
 
@@ -38,11 +38,13 @@ def cascade_fields(default: ModelFolder, fast: ModelFolder, recipe: dict[str, An
     assert fast.calibration
     bound = float(np.quantile(np.concatenate(fast.calibration["scores"]), HUMANS_CLEARED))
     model = Scorer(replace(default, cleared_below=bound), Placement())
-    humans = unseen(read_human_texts(source("calibration"), Tally(), CASCADE), seen_by(default.path))
-    sample = Sample([normalise(text.original) for text in humans], default.uncertain_when, None)
+    settings = Settings(
+        target=recipe["target"], class_map=recipe["class-map"], calibration_size=recipe["calibration-size"]
+    )
+    humans = read_human_texts(source("calibration"), Tally(), CASCADE)
+    sample = calibration_sample(humans, seen_by(default.path), default.uncertain_when, settings)
     calibration = calibrate(model, sample, recipe["headroom"], sys.stderr.isatty())
 
-    settings = Settings(target=recipe["target"], class_map=recipe["class-map"])
     valid = [each for each in read_examples(source("valid"), settings, Tally()) if not each.machine_spans]
     examples = TrainingData(default.classes, [], valid, []).valid_sample(FITTING_TEXTS)
     scored = score_all(model, [example.text for example in examples], "valid", sys.stderr.isatty())

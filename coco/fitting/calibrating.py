@@ -2,6 +2,7 @@
 
 import logging
 import random
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -45,6 +46,16 @@ def crop(text: Normalised, band: int, chance: random.Random) -> Normalised:
         words += sentence
     part = " ".join(words[: BANDS[band + 1] - 1])
     return Normalised(part, part)
+
+
+def thinned(texts: Sequence[Normalised], most: int) -> list[Normalised]:
+    """At most `most` texts of each band of length, drawn at random, or all of them if that is 0."""
+    taken, kept = Counter[int](), []
+    for index in random.Random(0).sample(range(len(texts)), len(texts)):
+        taken[band := band_of(count_words(texts[index].text))] += 1
+        if not most or taken[band] <= most:
+            kept.append(index)
+    return [texts[index] for index in sorted(kept)]
 
 
 def fill_bands(texts: Sequence[Normalised], full: int) -> list[tuple[int, Normalised]]:

@@ -13,8 +13,8 @@ import numpy as np
 
 from coco import __version__
 from coco.errors import UsageError
-from coco.fitting.calibrating import Sample, calibrate
-from coco.fitting.seen import hashes_of, save_seen, seen_by, unseen
+from coco.fitting.calibrating import Sample, calibrate, thinned
+from coco.fitting.seen import Hashes, hashes_of, save_seen, seen_by, unseen
 from coco.fitting.validating import fit_on_valid
 from coco.labels import HUB_PREFIX, HUMAN, MACHINE
 from coco.methods import METHODS, family_of
@@ -74,7 +74,7 @@ def train(
     calibrating = corpus.calibration or settings.calibration_share or settings.fpr
     learnt_from = hashes_of(example.text for example in (*corpus.train, *corpus.valid))
     seen = np.concatenate([learnt_from, *(seen_by(each.path) for each in (origin, partner) if each)])
-    sample = Sample(_as_scored(unseen(corpus.calibration, seen)), uncertain_when, settings.fpr) if calibrating else None
+    sample = calibration_sample(corpus.calibration, seen, uncertain_when, settings) if calibrating else None
 
     assignment = Assignment(corpus, settings, destination.workshop, resume, report, progress)
     with TemporaryDirectory() as weights:  # so that a refused run, and every process but the first, leaves nothing
@@ -103,8 +103,10 @@ def train(
     log.info("saved %s; its balanced accuracy on %d texts of valid is %.3f.", folder.path, count, accuracy)
 
 
-def _as_scored(texts: list[Normalised]) -> list[Normalised]:
-    return [normalise(text.original) for text in texts]
+def calibration_sample(texts: list[Normalised], seen: Hashes, uncertain_when: list[str], settings: Settings) -> Sample:
+    """Training reads texts whole, but thresholds must suit them as they are scored, with parts set aside."""
+    fresh = [normalise(text.original) for text in unseen(texts, seen)]
+    return Sample(thinned(fresh, settings.calibration_size), uncertain_when, settings.fpr)
 
 
 def _portable(settings: Settings, changed_only: bool) -> dict[str, Any]:

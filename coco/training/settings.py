@@ -138,6 +138,7 @@ class Settings:
     blend: str | None = None
     blend_share: float | None = None
     calibration_share: float = 0.0
+    calibration_size: int = 0
     fpr: float | None = None
     headroom: float = 1.0
 
@@ -153,4 +154,13 @@ class Settings:
 
 
 # These may differ between a run and its resumption.
-LOOP_IGNORES = ("device", "log_with", "checkpoint_seconds", "blend", "blend_share", "fpr", "headroom")
+LOOP_IGNORES = (
+    "device",
+    "log_with",
+    "checkpoint_seconds",
+    "blend",
+    "blend_share",
+    "calibration_size",
+    "fpr",
+    "headroom",
+)

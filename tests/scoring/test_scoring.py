@@ -210,3 +210,8 @@ def test_a_broken_model_is_named(shell, place, tmp_path, name, damage, message):
     file.write_bytes(damage(file.read_bytes()))
     finished = shell("coco-predict -m model", [{"text": "Hello."}], cwd=tmp_path, status=2)
     assert message in finished.stderr and not finished.stdout
+
+
+def test_calibration_can_be_held_to_a_size_for_each_band(shell, place):
+    shell("coco-train train.jsonl --method ngrams --calibration humans.jsonl --calibration-size 30 -o thin", cwd=place)
+    assert len(coco.load(place / "thin").folder.calibration["scores"][-1]) <= 4 * 30
