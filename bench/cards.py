@@ -17,7 +17,7 @@ from coco.training.data import REWRITTEN, TOUCHED_UP
 
 ATTACKED = 20  # texts of each class, each scored once for every edit
 EDITS = ("delete", "insert", "replace", "misspell")
-FEWEST = 15  # texts of a group that gets a row
+FEWEST = 10  # texts of a group that gets a row
 
 Key = Callable[[Record], object]
 family_of = ClassMap.load("families").map
@@ -84,6 +84,10 @@ def card(model: str, data: Path, runs: Path) -> None:
         name = f"{model}-{command.split()[0]}-{'-'.join(path.parts[-2:]).partition('.')[0]}.jsonl"
         return read(scored(f"{command} -m {model}", path, runs / name))
 
+    def thinned(name: str) -> Path:
+        step = 1 if model == "fast" else 2
+        return write(runs / f"{name.replace('/', '-')}-{step}.jsonl", read(data / f"{name}.jsonl.gz")[::step])
+
     print(f"\n# {model}")
     header("", "machine / human texts", "found", "humans flagged", "with a flagged passage", "AUROC")
     everyday = results("everyday")
@@ -91,19 +95,20 @@ def card(model: str, data: Path, runs: Path) -> None:
     if model == "cascade":
         print(f"\nhumans cleared by fast: {share([r for r in everyday if r['label'] == 'human'], is_cleared)}")
         return
-    detection("**`unseen`**", results("unseen"))
+    detection("**`unseen`**", results(thinned("unseen")))
     detection(
         "**`recent/test-1000`**", results("recent/test-1000"), lambda r: r.get("attack") and "rewritten or humanised"
     )
-    detection("**`general/test-1000`**", results("general/test-1000"), is_open)
+    detection("**`general/test-1000`**", results(thinned("general/test-1000")), is_open)
     learners = [record for record in read(data / "humans/test.jsonl.gz") if record["domain"] == "learner"]
     detection("learners of English in `humans/test`", results(write(runs / "learners.jsonl", learners)))
 
     header("source that was not in training", "label", "texts", "flagged")
-    for name, own in grouped(everyday + results("unseen"), lambda r: f"{r['label']} {r['source']}").items():
+    for name, own in grouped(everyday + results(thinned("unseen")), lambda r: f"{r['label']} {r['source']}").items():
         row(*reversed(name.split()), len(own), share(own))
     header("`polished/test`", "texts", "flagged")
-    for name, own in grouped(results("polished/test"), editing).items():
+    polished = [record for record in read(data / "polished/test.jsonl.gz") if editing(record) != "in between"]
+    for name, own in grouped(results(write(runs / "polished.jsonl", polished)), editing).items():
         row(name, len(own), share(own))
     header("", "texts", "machine characters right", "human characters right", "all right", "if nothing is flagged")
     for name, own in {
@@ -111,7 +116,7 @@ def card(model: str, data: Path, runs: Path) -> None:
         **grouped(shared, lambda r: r["source"]),
     }.items():
         characters(name, own)
-    characters("`mixed`", results("mixed"))
+    characters("`mixed`", results(thinned("mixed")))
 
     named = results("recent/test-1000", "coco-attribute --closed")
     header("family", "texts", "named rightly")

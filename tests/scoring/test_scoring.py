@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from scipy.stats import binom
 
 import coco
+from coco.fitting.calibrating import thinned
 from coco.fitting.scales import fit_shifts
 from coco.scoring import jobs
 from coco.scoring.calibration import Calibration, allowed_above, texts_needed
@@ -212,6 +213,7 @@ def test_a_broken_model_is_named(shell, place, tmp_path, name, damage, message):
     assert message in finished.stderr and not finished.stdout
 
 
-def test_calibration_can_be_held_to_a_size_for_each_band(shell, place):
-    shell("coco-train train.jsonl --method ngrams --calibration humans.jsonl --calibration-size 30 -o thin", cwd=place)
-    assert len(coco.load(place / "thin").folder.calibration["scores"][-1]) <= 4 * 30
+def test_thinning_bounds_each_band_and_leaves_a_small_one_whole():
+    texts = [normalise("word " * words) for words in [30] * 3 + [60] * 9 + [300] * 20]
+    assert [len(text.text.split()) for text in thinned(texts, 5)] == [30] * 3 + [60] * 5 + [300] * 5
+    assert thinned(texts, 0) == texts
