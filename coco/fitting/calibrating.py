@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
-from statistics import median
+from statistics import median_high
 from typing import Any, NamedTuple
 
 from tqdm import tqdm
@@ -136,9 +136,9 @@ def calibrate(model: Scorer, sample: Sample, headroom: float, progress: bool) ->
     scores = [[mark.score for mark in band] for band in kept]
     if any(band.count(max(band)) > max(1, fpr * len(band)) for band in scores):
         log.warning("many human texts tie for the highest score, so at this rate the model may never flag a text.")
-    centres = [float(median(mark.words for mark in band)) for band in kept]
+    words = [[mark.words for mark in band] for band in kept]
     peaks = [[mark.peak or 0 for mark in band] for band in kept] if kept[0][0].peak is not None else []
-    return Calibration(fpr, headroom, list(BANDS[: top + 1]), scores, centres, peaks)
+    return Calibration(fpr, headroom, list(BANDS[: top + 1]), scores, words, peaks)
 
 
 def recalibrate(
@@ -166,7 +166,8 @@ def recalibrate(
     folder = original.copy_to(destination.draft())
     folder.calibration, folder.uncertain_when = asdict(calibration), sample.uncertain_when
     destination.publish(folder, overwrite)
-    bands = zip(calibration.edges, calibration.scores, calibration.thresholds(calibration.fpr), strict=True)
+    thresholds = map(calibration.for_texts(calibration.fpr), map(median_high, calibration.words))
+    bands = zip(calibration.edges, calibration.scores, thresholds, strict=True)
     return {
         "model": folder.identity(),
         "texts": len(sample.texts),

@@ -2,13 +2,14 @@
 
 import math
 from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
 from typing import Any, Self
 
 from coco.errors import UsageError
-from coco.scoring.scaling import log_odds, probability
+from coco.scoring.curves import Curve
+from coco.scoring.scaling import log_odds
 
 CONFIDENCE = 0.95
 DEFAULT_FPR = 0.01
@@ -53,16 +54,15 @@ class Calibration:
     """`scores[i]` are those of human texts of at least `edges[i]` words, in rising order. The last band is open.
 
     `headroom` divides the rate that thresholds aim for, to leave room for genres that the sample lacks.
-    `centres[i]` is the band's median length. Thresholds run straight from one to the next, in log odds over the
-    logarithm of the length. Format 1 has none, and its thresholds change in steps.
-    `peaks[i][n]` is the score of the most suspect passage of the text behind `scores[i][n]`.
+    `words[i][n]` is the length of the text behind `scores[i][n]`, and `peaks[i][n]` the score of its most suspect
+    passage. Format 1 has neither, and its thresholds change in steps.
     """
 
     fpr: float
     headroom: float
     edges: list[int]
     scores: list[list[float]]
-    centres: list[float] = field(default_factory=list)
+    words: list[list[int]] = field(default_factory=list)
     peaks: list[list[float]] = field(default_factory=list)
 
     @classmethod
@@ -78,16 +78,63 @@ class Calibration:
                 "Ask for that, or run coco-calibrate on more texts."
             )
         highest_allowed = (band[-1 - max(0, allowed_above(len(band), fpr / self.headroom))] for band in self.scores)
-        return [_just_above(score) for score in highest_allowed]
+        # Other processors round differently, so the texts at the edge would fall on either side of an exact one.
+        return [score + 1e-6 * (1 - score) for score in highest_allowed]
 
-    def passage_thresholds(self, fpr: float) -> list[float]:
-        """A flagged text shows its passages, so it uses up their budget too. They get what the headroom leaves."""
-        found = []
-        for threshold, scores, peaks in zip(self.thresholds(fpr), self.scores, self.peaks, strict=True):
-            unflagged = sorted(peak for score, peak in zip(scores, peaks, strict=True) if score < threshold)
-            spare = allowed_above(len(scores), fpr) - (len(scores) - len(unflagged))
-            found.append(_just_above(max(0.5, unflagged[-1 - max(0, spare)])))
-        return found
+    def for_texts(self, fpr: float) -> Callable[[int], float]:
+        """The threshold for each length."""
+        if self.words:
+            return self._own_curve if fpr == self.fpr else self._curve(fpr)
+        steps = self.thresholds(fpr)
+        return lambda words: steps[band_of(words, self.edges)]
+
+    def for_passages(self, fpr: float) -> Callable[[int], float]:
+        """The threshold for the passages of a text of each length.
+
+        A flagged text shows its passages, so it uses up their budget too: they get what the headroom leaves. A text k
+        times as long as the sample's has k times the chances to hold a suspect passage, so the curve keeps rising.
+        """
+        threshold = cache(self.for_texts(fpr))
+        bands = [
+            [(peak, words) for score, peak, words in zip(*band, strict=True) if score < threshold(words)]
+            for band in zip(self.scores, self.peaks, self.words, strict=True)
+        ]
+        unflagged = [text for band in bands for text in band]
+        spare = max(0, self._allowed(fpr) - (sum(map(len, self.scores)) - len(unflagged)))
+        # Few short texts have passages, so one height serves all lengths up to that of the top band.
+        curve = Curve(self._centres[-1:], [0.0], self._tail).fitted(unflagged, spare)
+        return replace(curve, heights=[max(0.0, *curve.heights)])
+
+    def p_value(self, score: float, words: int) -> float:
+        """The text counts as one of the sample, so that no finite sample claims a chance of zero."""
+        if not self.words:
+            return _share_as_high(self.scores[band_of(words, self.edges)], score)
+        excess, nearest = log_odds(score) - self._own_curve.height(words), self._own_curve.nearest(words)
+        return sum(share * _share_as_high(self._excesses[band], excess) for band, share in nearest)
+
+    def _allowed(self, rate: float) -> int:
+        return sum(max(0, allowed_above(len(band), rate)) for band in self.scores)
+
+    def _curve(self, fpr: float) -> Curve:
+        """Through each band's threshold at its median length, then moved to flag as many as those thresholds do."""
+        texts = [text for band in zip(self.scores, self.words, strict=True) for text in zip(*band, strict=True)]
+        through = Curve(self._centres, [log_odds(each) for each in self.thresholds(fpr)])
+        return through.fitted(texts, self._allowed(fpr / self.headroom))
+
+    @cached_property
+    def _own_curve(self) -> Curve:
+        return self._curve(self.fpr)
+
+    @cached_property
+    def _centres(self) -> list[float]:
+        return [sorted(band)[len(band) // 2] for band in self.words]
+
+    @cached_property
+    def _excesses(self) -> list[list[float]]:
+        """In log odds, how far each text lies above the threshold for its length. That makes lengths comparable."""
+        height = cache(self._own_curve.height)
+        bands = (zip(*band, strict=True) for band in zip(self.scores, self.words, strict=True))
+        return [sorted(log_odds(score) - height(words) for score, words in band) for band in bands]
 
     @cached_property
     def _tail(self) -> float:
@@ -96,45 +143,6 @@ class Calibration:
         base, *rest = highest[-max(5, round(TAIL_SHARE * len(highest))) :]
         return sum(rest) / len(rest) - base
 
-    def allow_for_length(self, passage_threshold: float, words: int) -> float:
-        """A text k times as long as the sample's has k times the chances to hold a suspect passage."""
-        return probability(log_odds(passage_threshold) + self._tail * math.log(max(1, words / self.centres[-1])))
 
-    def at_length(self, by_band: Sequence[float], words: int) -> float:
-        if not self.centres:
-            return by_band[band_of(words, self.edges)]
-        return probability(sum(share * log_odds(by_band[band]) for band, share in self._nearest(words)))
-
-    def _nearest(self, words: int) -> list[tuple[int, float]]:
-        """The bands that speak for this length, each with its share."""
-        if not self.centres:
-            return [(band_of(words, self.edges), 1.0)]
-        above = bisect_right(self.centres, words)
-        if above in (0, len(self.centres)):
-            return [(max(0, above - 1), 1.0)]
-        low, high = self.centres[above - 1 : above + 1]
-        share = math.log(words / low) / math.log(high / low)
-        return [(above - 1, 1 - share), (above, share)]
-
-    @cached_property
-    def _landmarks(self) -> list[float]:
-        return [log_odds(each) for each in self.thresholds(self.fpr)]
-
-    def p_value(self, score: float, words: int) -> float:
-        """The text counts as one of the sample, so that no finite sample claims a chance of zero.
-
-        Between two bands, each is asked about a score as far from its threshold as this one is from its own.
-        """
-        nearest, total = self._nearest(words), 0.0
-        for band, share in nearest:
-            own, scores = score, self.scores[band]
-            if len(nearest) > 1:
-                offset = self._landmarks[band] - sum(part * self._landmarks[each] for each, part in nearest)
-                own = probability(log_odds(score) + offset)
-            total += share * (len(scores) - bisect_left(scores, own) + 1) / (len(scores) + 1)
-        return total
-
-
-def _just_above(score: float) -> float:
-    """Other processors round differently, so the texts at the edge would fall on either side of an exact threshold."""
-    return score + 1e-6 * (1 - score)
+def _share_as_high(rising: Sequence[float], value: float) -> float:
+    return (len(rising) - bisect_left(rising, value) + 1) / (len(rising) + 1)

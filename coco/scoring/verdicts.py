@@ -1,6 +1,7 @@
 """Which threshold applies to a text, and the label that follows."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Any
 
 from coco.errors import UsageError
@@ -29,23 +30,18 @@ class Judge:
         if fpr is not None and calibration is None:
             raise UsageError(f"{folder.name} is not calibrated, so it can promise no --fpr. Run coco-calibrate first.")
         self.fpr: float | None = None
-        self._for_passages: list[float] = []
         self._fixed = UNCALIBRATED_THRESHOLD if threshold is None else threshold
         # Format 1 judged each passage as a text of its own.
         self.has_passages = bool(calibration.peaks) if calibration else folder.format > 1
+        self.threshold: Callable[[int], float] = lambda words: self._fixed
         if calibration and threshold is None:
             self.fpr = fpr or calibration.fpr
-            self._thresholds = calibration.thresholds(self.fpr)
+            self.threshold = calibration.for_texts(self.fpr)
 
-    def threshold(self, words: int) -> float:
-        return self._calibration.at_length(self._thresholds, words) if self._calibration and self.fpr else self._fixed
-
-    def passage_threshold(self, words: int) -> float:
-        """For the passages of a text of this length."""
-        if not (self._calibration and self.fpr):
-            return self._fixed
-        self._for_passages = self._for_passages or self._calibration.passage_thresholds(self.fpr)
-        return self._calibration.allow_for_length(self._calibration.at_length(self._for_passages, words), words)
+    @cached_property
+    def passage_threshold(self) -> Callable[[int], float]:
+        """For the passages of a text of each length."""
+        return self._calibration.for_passages(self.fpr) if self._calibration and self.fpr else self.threshold
 
     def __call__(self, score: float, words: int, warnings: Sequence[str]) -> dict[str, Any]:
         threshold = self.threshold(words)

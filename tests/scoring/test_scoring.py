@@ -202,7 +202,7 @@ def test_stored_trees_vote_as_scikit_learns_do(make_texts):
     ("name", "damage", "message"),
     [
         ("coco.json", lambda data: data[:50], "damaged"),
-        ("coco.json", lambda data: data.replace(b'"format": 1', b'"format": 99'), "later version"),
+        ("coco.json", lambda data: data.replace(b'"format": 2', b'"format": 99'), "later version"),
         ("weights.safetensors", lambda data: data[:5000], "damaged"),
     ],
 )
