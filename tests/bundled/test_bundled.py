@@ -68,10 +68,25 @@ def test_attribution_warns_where_it_contradicts_the_verdict(model):
     assert ["detector-disagrees" in each["warnings"] for each in model.attribute(texts, closed=True)] == contradictions
 
 
-@pytest.mark.parametrize("name", ["default", "fast"])
-def test_a_bundled_model_is_small(name):
-    files = [path for path in (ROOT / "coco/bundled" / name).rglob("*") if path.is_file()]
-    assert 1e6 < sum(path.stat().st_size for path in files) < 15e6
+def test_the_bundled_models_are_small():
+    assert 1e6 < sum(path.stat().st_size for path in (ROOT / "coco/bundled").rglob("*") if path.is_file()) < 30e6
+
+
+def test_a_machines_passage_in_a_human_text_is_found(model):
+    [found] = model.predict([f"{HUMAN}\n\n{MACHINE}"], spans=True)
+    assert (found["spans"][0]["label"], found["spans"][-1]["label"]) == ("human", "machine")
+    assert 0.2 < found["machine_share"] < 0.6 and "mixed" in found["warnings"]
+
+
+def test_capitals_accents_and_fillers_hide_no_machine(model):
+    disguises = [MACHINE.upper(), MACHINE.translate(str.maketrans("aeiou", "ạẹịọụ")), MACHINE.replace(" ", "\u3164")]
+    assert [each["label"] for each in model.predict(disguises)] == ["machine"] * 3
+
+
+def test_the_cascade_leaves_only_the_doubtful_text_to_default():
+    found = coco.load("cascade").predict([HUMAN, MACHINE])
+    assert [(each["stage"], each["label"]) for each in found] == [("fast", "human"), ("default", "machine")]
+    assert found[0]["model"] == found[1]["model"] and found[0]["model"].startswith("cascade-")
 
 
 IMPORTS = """

@@ -37,7 +37,7 @@ def place(tmp_path_factory, shell, make_texts):
     with tarfile.open(ROOT / "tests/stored/format-1/models.tar.xz") as archive:
         archive.extractall(folder / "stored", filter="data")
     shutil.copytree(folder / "stored/coco", folder / recipe["from"])
-    shorter = "--blend ./fast --blend-share 0.5 --epoch-size 240 --precision fp32"
+    shorter = "--blend ./fast --epoch-size 240 --precision fp32"
     where = {"cwd": folder, "env": {"DATA": str(folder), "OMP_NUM_THREADS": "1"}}
     for command in (f"{RECIPES}/fast.toml -o fast", f"{RECIPES}/default.toml -o default {shorter}"):
         assert "no use for" not in shell(f"coco-train --settings {command}", **where).stderr

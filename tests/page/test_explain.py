@@ -73,6 +73,15 @@ def test_removing_the_top_tenth_moves_the_score_further_than_a_random_tenth(defa
     assert fall_without(top) > np.mean([abs(fall_without(random.permutation(len(tokens))[:count])) for _ in range(5)])
 
 
+def test_by_default_the_tokens_own_logits_explain(default):
+    found = explained(default, f"{HUMAN} {MACHINE}", steps=None, windows=None)
+    first, second = (
+        [t["attribution"] for t in found["tokens"] if (t["start"] > len(HUMAN)) == side] for side in (0, 1)
+    )
+    assert found["method"] == "token-logits" and np.mean(first) < np.mean(second) > 0
+    assert found["baseline"] + total(found) == pytest.approx(found["log_odds"])
+
+
 def test_offsets_are_into_the_text_as_it_came_and_disguises_change_nothing(default):
     disguised = "  " + MACHINE.replace("crucial", "cru\u200bсial").replace("Moreover", "**Moreover**")
     plain, found = (explained(default, text, steps=2) for text in (MACHINE, disguised))

@@ -14,6 +14,7 @@ import coco
 from coco.fitting.calibrating import thinned
 from coco.fitting.scales import fit_shifts
 from coco.scoring import jobs
+from coco.scoring.attribution import Attribution
 from coco.scoring.calibration import Calibration, allowed_above, texts_needed
 from coco.scoring.passages import likeliest_sides
 from coco.text.normalise import normalise
@@ -161,6 +162,19 @@ def test_attribution_names_known_writers_and_not_strangers(shell, place):
     assert model.attribute(stranger)[0]["generator"] == "unknown"
     [closed] = model.attribute(stranger, closed=True, top=1)
     assert list(closed["scores"]) == [closed["generator"]]
+
+
+@pytest.mark.parametrize(
+    ("chances", "is_unknown"),
+    [
+        ([0.1, 0.8, 0.05, 0.05], False),
+        ([0.1, 0.4, 0.25, 0.25], True),
+        ([0.7, 0.1, 0.1, 0.1], False),
+        ([0.4, 0.2, 0.2, 0.2], True),
+    ],
+)
+def test_a_generator_is_unknown_where_the_chances_spread(chances, is_unknown):
+    assert Attribution(1, 0, [], 0, 0.5, unknown_above_entropy=0.8).is_unknown(np.array(chances)) == is_unknown
 
 
 def test_pairs_are_told_apart_in_either_order(shell, place):
