@@ -91,19 +91,17 @@ class Calibration:
     def for_passages(self, fpr: float) -> Callable[[int], float]:
         """The threshold for the passages of a text of each length.
 
-        A flagged text shows its passages, so it uses up their budget too: they get what the headroom leaves. A text k
-        times as long as the sample's has k times the chances to hold a suspect passage, so the curve keeps rising.
+        A flagged text shows its passages, so it uses up their budget too. Few short texts have passages, so the
+        strictest band sets one height for all. Past the top band's length the curve rises: a text k times as long has k
+        times the chances to hold a suspect passage.
         """
-        threshold = cache(self.for_texts(fpr))
-        bands = [
-            [(peak, words) for score, peak, words in zip(*band, strict=True) if score < threshold(words)]
-            for band in zip(self.scores, self.peaks, self.words, strict=True)
-        ]
-        unflagged = [text for band in bands for text in band]
-        spare = max(0, self._allowed(fpr) - (sum(map(len, self.scores)) - len(unflagged)))
-        # Few short texts have passages, so one height serves all lengths up to that of the top band.
-        curve = Curve(self._centres[-1:], [0.0], self._tail).fitted(unflagged, spare)
-        return replace(curve, heights=[max(0.0, *curve.heights)])
+        threshold, level = cache(self.for_texts(fpr)), Curve(self._centres[-1:], [0.0], self._tail)
+        heights = [0.0]
+        for band in zip(self.scores, self.peaks, self.words, strict=True):
+            unflagged = [(peak, words) for score, peak, words in zip(*band, strict=True) if score < threshold(words)]
+            spare = allowed_above(count := len(band[0]), fpr / self.headroom) - (count - len(unflagged))
+            heights += level.fitted(unflagged, max(0, spare)).heights if unflagged else ()
+        return replace(level, heights=[max(heights)])
 
     def p_value(self, score: float, words: int) -> float:
         """The text counts as one of the sample, so that no finite sample claims a chance of zero."""
@@ -112,14 +110,11 @@ class Calibration:
         excess, nearest = log_odds(score) - self._own_curve.height(words), self._own_curve.nearest(words)
         return sum(share * _share_as_high(self._excesses[band], excess) for band, share in nearest)
 
-    def _allowed(self, rate: float) -> int:
-        return sum(max(0, allowed_above(len(band), rate)) for band in self.scores)
-
     def _curve(self, fpr: float) -> Curve:
         """Through each band's threshold at its median length, then moved to flag as many as those thresholds do."""
         texts = [text for band in zip(self.scores, self.words, strict=True) for text in zip(*band, strict=True)]
         through = Curve(self._centres, [log_odds(each) for each in self.thresholds(fpr)])
-        return through.fitted(texts, self._allowed(fpr / self.headroom))
+        return through.fitted(texts, sum(max(0, allowed_above(len(band), fpr / self.headroom)) for band in self.scores))
 
     @cached_property
     def _own_curve(self) -> Curve:

@@ -47,12 +47,13 @@ def test_fresh_texts_and_their_passages_stay_within_one_budget(calibration, rate
     by_score = np.array([score >= for_texts(words) for score, words, _ in texts])
     by_passage = np.array([peak >= for_passages(words) for _, words, peak in texts])
     assert rate / 4 < by_score.mean() < rate / 1.5
-    assert by_score.mean() < (by_score | by_passage).mean() < rate
+    assert by_passage.any() and (by_score | by_passage).reshape(len(BANDS), -1).mean(axis=1).max() < rate
 
 
 def test_a_text_of_twenty_ordinary_ones_stays_within_the_budget(calibration):
     peaks, threshold = np.random.default_rng(1).gumbel(0, 0.5, (20_000, 20)).max(axis=1), calibration.for_passages(0.01)
-    assert np.mean(peaks >= log_odds(threshold(20 * 325))) < 0.01 < np.mean(peaks >= log_odds(threshold(325)))
+    allowing, ignoring = (np.mean(peaks >= log_odds(threshold(words))) for words in (20 * 325, 325))
+    assert allowing < min(0.01, ignoring / 10)
 
 
 def test_passages_are_whole_sentences_and_one_odd_sentence_makes_none():
