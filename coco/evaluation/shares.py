@@ -87,11 +87,13 @@ class Reference:
                 scores[truth, origin].append(verdict.score)
             elif verdict.only_short and truth == HUMAN:
                 short.append(verdict.score)
-        if len(models := models - {None}) > 1:
-            raise UsageError(f"--reference was scored by {len(models)} models. Score all of it with one.")
+        if len(named := [model for model in models if model is not None]) > 1:
+            raise UsageError(f"--reference was scored by {len(named)} models. Score all of it with one.")
         known = [KnownScores(*key, own, [0] * len(own)) for key, own in scores.items()]
         mixture, humans = Mixture(known, [0], trained_on=False), _humans(known)
-        return cls(mixture, [humans], sorted(short) if len(short) >= FEWEST_OF_A_CLASS else humans, min(models or [""]))
+        return cls(
+            mixture, [humans], sorted(short) if len(short) >= FEWEST_OF_A_CLASS else humans, min(named, default="")
+        )
 
     def place(self, verdict: Verdict) -> tuple[int, float]:
         """The text's band of length, and its p-value. Even if the text was dropped, its p-value tells the band."""
@@ -234,7 +236,7 @@ class Shares:
         if self._reference is None:
             raise UsageError("there is no scored record to count. Pipe in the output of coco-predict.")
         for values in sorted(self._groups, key=lambda values: list(map(rank, values))):
-            named = {"by": list(self.by), "value": list(values)} if self.by else {}
+            named: dict[str, Any] = {"by": list(self.by), "value": list(values)} if self.by else {}
             if len(self.by) == 1:
                 named = {name: only for name, [only] in named.items()}
             yield named | self._groups[values].report(self._reference.mixture)

@@ -92,7 +92,7 @@ class Model(Scorer):
         # A model that reads every token anyway gives its passages at no cost.
         parts = judge_passages(scored, verdict, judge) if spans or self._has_free_passages else None
         if parts and judge.has_passages and scored.passages:
-            mixed = has_both_sides(parts)
+            mixed = has_both_sides(parts, verdict["label"])
         else:
             margins = machine_margin(reading.window_logits, 0)
             mixed = is_mixed(scored.by.scaling.log_odds(margins, scored.words // len(margins)), reading.shares)

@@ -51,9 +51,11 @@ def _judge_as_texts(scored: Scored, judge: Judge) -> list[Judged]:
     return judged
 
 
-def has_both_sides(parts: Sequence[Judged]) -> bool:
+def has_both_sides(parts: Sequence[Judged], label: str) -> bool:
+    """Where the text as a whole is not flagged, what outweighs its flagged passage counts as clearly human."""
+    bound = CLEARLY_HUMAN_BELOW if label == MACHINE else 0.5
     is_flagged = any(part.label == MACHINE for part in parts)
-    return is_flagged and any(part.label == HUMAN and part.score < CLEARLY_HUMAN_BELOW for part in parts)
+    return is_flagged and any(part.label == HUMAN and part.score < bound for part in parts)
 
 
 def machine_share(parts: Sequence[Judged]) -> float:

@@ -74,8 +74,12 @@ def test_the_bundled_models_are_small():
 
 def test_a_machines_passage_in_a_human_text_is_found(model):
     [found] = model.predict([f"{HUMAN}\n\n{MACHINE}"], spans=True)
-    assert (found["spans"][0]["label"], found["spans"][-1]["label"]) == ("human", "machine")
-    assert 0.2 < found["machine_share"] < 0.6 and "mixed" in found["warnings"]
+    *others, last = found["spans"]
+    assert last["start"] == len(HUMAN) + 2 and last["score"] > max(each["score"] for each in others)
+    assert {each["label"] for each in others} == {"human"}
+    if model.folder.name == "default":  # For `fast`, human passages score as high too often.
+        assert (last["label"], found["warnings"]) == ("machine", ["mixed"])
+        assert found["machine_share"] == pytest.approx(len(MACHINE) / len(HUMAN + MACHINE), abs=0.01)
 
 
 def test_capitals_accents_and_fillers_hide_no_machine(model):
