@@ -11,10 +11,11 @@ from datatrove.pipeline.filters.base_filter import BaseFilter
 from datatrove.pipeline.readers import JsonlReader
 from datatrove.pipeline.writers import JsonlWriter
 
-import coco
+# Not "import coco": datatrove would try to copy that whole module to its workers if it is installed from a clone.
+from coco import RecordError, load
 
 # Steps are copied to their workers, so each worker loads the model when it first needs it.
-load = cache(coco.load)
+loaded = cache(load)
 
 
 class MachineTextFilter(BaseFilter):
@@ -30,12 +31,12 @@ class MachineTextFilter(BaseFilter):
         return self.filter_batch([doc])[0]
 
     def filter_batch(self, batch):
-        predictions = load(self.model).predict([doc.text for doc in batch], fpr=self.fpr, return_errors=True)
+        predictions = loaded(self.model).predict([doc.text for doc in batch], fpr=self.fpr, return_errors=True)
         return list(map(self._decide, batch, predictions))
 
     @staticmethod
     def _decide(doc, prediction):
-        if isinstance(prediction, coco.RecordError):
+        if isinstance(prediction, RecordError):
             return False, "unscored"
         doc.metadata["prediction"] = prediction
         return (False, "machine") if prediction["label"] == "machine" else True
