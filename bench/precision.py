@@ -24,7 +24,7 @@ def main() -> None:
     )
     records = read(given.data / f"{given.corpus or 'everyday'}.jsonl.gz")
     records = [each for each in records if not given.words or len(each["text"].split()) <= int(given.words)]
-    records = random.Random(0).sample(records, int(given.texts or len(records)))
+    records = random.Random(0).sample(records, min(len(records), int(given.texts or len(records))))
     truth = [each["label"] == "machine" for each in records]
     header("precision", "texts", "AUROC", "flagged", "labels changed", "log odds moved: mean, deviation, most")
     for precision in ("fp32", "int8"):
