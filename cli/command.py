@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 from coco import __version__
-from coco.errors import CocoError
+from coco.errors import CocoError, describe
 from coco.stream.faults import Tally
 from coco.stream.standard import ReaderGone, secure_standard_streams
 from coco.stream.terminal import printable
@@ -133,22 +133,12 @@ class Command(click.Command):
         except Exception as error:
             if os.environ.get("COCO_TRACEBACK"):
                 raise
-            _message(_describe(error), "bold red")
+            _message(describe(error), "bold red")
             return error.exit_status if isinstance(error, CocoError) else CocoError.exit_status
         tally = running.tally
         if tally.bad:
             warn(f"{tally.bad:,} bad {'record' if tally.bad == 1 else 'records'}; {tally.read:,} read.")
         return 1 if tally.bad else 0
-
-
-def _describe(error: Exception) -> str:
-    if isinstance(error, CocoError):
-        return str(error)
-    if isinstance(error, MemoryError):
-        return "out of memory."
-    if isinstance(error, OSError) and error.strerror:
-        return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
-    return f"unexpected {type(error).__name__}: {error}\nSet COCO_TRACEBACK=1 to see where, and please report it."
 
 
 def command(name: str, *, examples: Examples, manual: Manual | None = None) -> Callable[[Callable[..., Any]], Command]:

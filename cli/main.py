@@ -10,6 +10,7 @@ from coco.stream.standard import secure_standard_streams
 
 NAMES = (
     "attribute",
+    "bench",
     "calibrate",
     "estimate",
     "eval",

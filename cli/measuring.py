@@ -1,16 +1,26 @@
-"""The options that coco-eval shares with coco-split and coco-stats."""
+"""The options that the commands for measuring share."""
 
 from pathlib import Path
 
 import click
 
-from .options import Callback, NameOrPath
+from coco.text.perturb import DEFAULT_RATE
+
+from .options import Callback, FiniteRange, NameOrPath
 
 class_map_option = click.option(
     "--class-map",
     type=NameOrPath("families"),
     metavar="FILE",
     help="Fold generator names into classes, by a TOML file of patterns; families is the bundled model's.",
+)
+
+rate_option = click.option(
+    "--rate",
+    type=FiniteRange(0, 1),
+    default=DEFAULT_RATE,
+    metavar="SHARE",
+    help="The share of the words, letters or gaps that an edit changes.",
 )
 
 

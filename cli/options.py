@@ -88,10 +88,10 @@ def _into(_: click.Context, __: click.Parameter, name: str) -> str:
     return name
 
 
+_files_argument = click.argument(
+    "paths", nargs=-1, metavar="[FILE]...", type=click.Path(exists=True, readable=False, allow_dash=True)
+)
 _INPUT_OPTIONS = [
-    click.argument(
-        "paths", nargs=-1, metavar="[FILE]...", type=click.Path(exists=True, readable=False, allow_dash=True)
-    ),
     click.option(
         "--input-format",
         type=click.Choice(INPUT_FORMATS),
@@ -129,7 +129,11 @@ def _format_option(*own_formats: str) -> Callable[[Callback], Callback]:
     )
 
 
-format_option = option_group("Output", _format_option())
+def report_format_option(*own_formats: str) -> Callback:
+    return option_group("Output", _format_option(*own_formats))
+
+
+format_option = report_format_option()
 
 _OUTPUT_OPTIONS = [
     click.option(
@@ -162,11 +166,16 @@ _OUTPUT_OPTIONS = [
 
 def input_options(function: Callback) -> Callback:
     """The files to read and how to read them. The command is passed `source`."""
+    return option_group("Input", _files_argument)(reading_options(function))
+
+
+def reading_options(function: Callback) -> Callback:
+    """The same for a command that finds its files itself."""
 
     @functools.wraps(function)
     def with_source(**options: Any) -> Any:
         source = Source(
-            paths=options.pop("paths"),
+            paths=options.pop("paths", ()),
             format=options.pop("input_format"),
             encoding=options.pop("encoding"),
             max_line_bytes=options.pop("max_line_bytes"),

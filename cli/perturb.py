@@ -7,12 +7,13 @@ import click
 from coco.errors import UsageError
 from coco.stream.sink import Sink
 from coco.stream.source import Source
-from coco.text.perturb import DEFAULT_RATE, EDITS
+from coco.text.perturb import EDITS, expand
 
 from .command import command
 from .filtering import run_filter
 from .language_models import language_model_options, models_from, run_with_models
-from .options import FiniteRange, filter_options
+from .measuring import rate_option
+from .options import filter_options
 
 
 @command(
@@ -31,13 +32,7 @@ from .options import FiniteRange, filter_options
     required=True,
     help="The edit; repeat it for more copies. all is the unedited text and every edit but paraphrase.",
 )
-@click.option(
-    "--rate",
-    type=FiniteRange(0, 1),
-    default=DEFAULT_RATE,
-    metavar="SHARE",
-    help="The share of the words, letters or gaps that an edit changes.",
-)
+@rate_option
 @language_model_options
 @filter_options
 def main(source: Source, sink: Sink, ops: tuple[str, ...], rate: float, **model_options: Any) -> None:
@@ -46,7 +41,7 @@ def main(source: Source, sink: Sink, ops: tuple[str, ...], rate: float, **model_
     Writes a copy of each record for each --op, with the edit's name in `attack`. Results of other commands that the
     edit made stale are dropped. Only paraphrase needs a language model.
     """
-    from coco.generation.attacks import PARAPHRASE, PerturbJob, expand
+    from coco.generation.attacks import PARAPHRASE, PerturbJob
 
     if len(model_options["llms"]) != (PARAPHRASE in ops):
         raise UsageError("--op paraphrase takes one --llm, and the other edits take none.")

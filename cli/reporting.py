@@ -1,8 +1,9 @@
 """Reports: tables on a terminal, JSON in a pipe."""
 
 import os
+import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,6 +22,9 @@ class Table:
     title: str | None = None
     caption: str | None = None
 
+    def is_text(self, column: int) -> bool:
+        return not column or any(isinstance(row[column], str) and row[column][:1].isalpha() for row in self.rows)
+
 
 def write_report(
     objects: Iterable[Record], tables: Iterable[Table], output_format: str | None = None, path: Path | None = None
@@ -34,6 +38,8 @@ def write_report(
     form = Sink(path=path, format=output_format).format_for(has_table=terminal)
     if form == "table":
         data = _draw(tables, terminal).encode()
+    elif form in _TYPESET:
+        data = "\n".join(map(_TYPESET[form], tables)).encode()
     else:
         layout = Layout(form, terminal=terminal)
         rows = [layout.row(report, "") for report in objects]
@@ -68,8 +74,7 @@ def _draw(tables: Iterable[Table], terminal: bool) -> str:
             drawn = rich.table.Table(box=rich.box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
             for index, heading in enumerate(table.header):
                 # A figure cut short would be another figure, so a cell that is too wide wraps.
-                is_text = not index or any(cell(row[index])[:1].isalpha() for row in table.rows)
-                drawn.add_column(cell(heading), justify="left" if is_text else "right", overflow="fold")
+                drawn.add_column(cell(heading), justify="left" if table.is_text(index) else "right", overflow="fold")
             for row in table.rows:
                 drawn.add_row(*map(cell, row))
             if number:
@@ -80,3 +85,37 @@ def _draw(tables: Iterable[Table], terminal: bool) -> str:
             if table.caption:
                 console.print(cell(table.caption), style="dim")
     return drawing.get()
+
+
+def _spelt(table: Table, escaped: Callable[[str], str]) -> list[list[str]]:
+    from coco.stream.formats import cell
+
+    return [[escaped(cell(value)) for value in row] for row in (table.header, *table.rows)]
+
+
+def _markdown(table: Table) -> str:
+    def escaped(text: str) -> str:
+        return re.sub(r"[\\`*_|\[\]~$&]|<(?!\d)", r"\\\g<0>", text)
+
+    header, *rows = _spelt(table, escaped)
+    rule = ["---" if table.is_text(column) else "---:" for column in range(len(header))]
+    lines = "".join(f"| {' | '.join(row)} |\n" for row in (header, rule, *rows))
+    return f"{lines}\n{escaped(table.caption)}\n" if table.caption else lines
+
+
+def _latex(table: Table) -> str:
+    from pylatexenc.latexencode import unicode_to_latex
+
+    def escaped(text: str) -> str:
+        # TeX would join the two hyphens of an option into a dash, and take a row's first [ or * as part of the last \\.
+        latex = unicode_to_latex(text, unknown_char_policy="keep", unknown_char_warning=False)
+        return re.sub(r"-(?=-)|^[\[*]", r"{\g<0>}", latex)
+
+    header, *rows = (" & ".join(row) + r" \\" for row in _spelt(table, escaped))
+    columns = "".join("l" if table.is_text(column) else "r" for column in range(len(table.header)))
+    caption = [f"\\caption{{{escaped(table.caption)}}}"] if table.caption else []
+    body = [f"\\begin{{tabular}}{{{columns}}}", r"\hline", header, r"\hline", *rows, r"\hline", r"\end{tabular}"]
+    return "\n".join([r"\begin{table}", r"\centering", *body, *caption, r"\end{table}", ""])
+
+
+_TYPESET = {"markdown": _markdown, "latex": _latex}

@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import Any
 
 import click
-from click.core import ParameterSource
 
 from coco.methods import METHODS
 from coco.stream.source import Source
@@ -12,7 +11,7 @@ from coco.stream.source import Source
 from .command import command, running, shows_progress
 from .options import input_options
 from .reporting import write_report
-from .train_options import train_options
+from .train_options import given_options, train_options
 
 
 @command(
@@ -50,9 +49,7 @@ def main(
     from coco.training.data import load_training_data
     from coco.training.settings import Settings
 
-    # What the user left out may come from the preset or from --from.
-    source_of = click.get_current_context().get_parameter_source
-    settings = Settings(**{name: each for name, each in options.items() if source_of(name) != ParameterSource.DEFAULT})
+    settings = Settings(**given_options(click.get_current_context(), options))
     destination = Destination(output)
     check_start(settings, destination, resume, overwrite)
     train(

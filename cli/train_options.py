@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from coco.methods import METHODS
 from coco.training.settings import PRESETS, ROBERTA, Settings
@@ -70,6 +71,16 @@ def _setting(flag: str, kind: Any, metavar: str | None, text: str) -> Callback:
     return click.option(flag, type=kind, metavar=metavar, default=default, help=text)
 
 
+def given_options(context: click.Context, options: dict[str, Any]) -> dict[str, Any]:
+    """What the user left out may come from the preset or from --from."""
+    source_of = context.get_parameter_source
+    return {name: value for name, value in options.items() if source_of(name) != ParameterSource.DEFAULT}
+
+
+_target = _setting("--target", Name("label", "generator"), "FIELD", "What to learn: label, generator or any field.")
+_start_from = click.option(
+    "--from", "start_from", type=MODEL, metavar="MODEL", help="Train this model further. It needs an encoder."
+)
 _main = option_group(
     None,
     click.option("-o", "--output", type=click.Path(path_type=Path), required=True, help="The model folder to make."),
@@ -85,14 +96,8 @@ _main = option_group(
         callback=_list_methods,
         help="Describe the methods and exit.",
     ),
-    _setting("--target", Name("label", "generator"), "FIELD", "What to learn: label, generator or any field."),
-    click.option(
-        "--from",
-        "start_from",
-        type=MODEL,
-        metavar="MODEL",
-        help="Train this model further. It needs an encoder.",
-    ),
+    _target,
+    _start_from,
     click.option(
         "--settings",
         type=click.Path(exists=True, dir_okay=False, path_type=Path),
@@ -104,20 +109,25 @@ _main = option_group(
     overwrite_option,
     click.option("--resume", is_flag=True, help="Carry on from where an interrupted run stopped, if there was one."),
 )
-_data = option_group(
+_corpus = option_group(
     "Data",
     class_map_option,
     click.option(
         "--exclude", multiple=True, metavar="FIELD=VALUE", callback=_exclusions, help="Leave these records out."
     ),
     _setting("--balance", str, "FIELD", "Even out how the classes differ in this field, such as domain."),
+)
+_drawing = option_group(
+    "Data",
     click.option("--detect-first", is_flag=True, help="Put human against machine before telling generators apart."),
-    _setting("--augment", SHARE, "SHARE", "Of the texts, how many get words dropped, repeated or misspelt."),
+    _setting("--augment", SHARE, "SHARE", "Of the texts, how many get words dropped, added or misspelt."),
     _setting("--splice", SHARE, "SHARE", "Of the crops, how many join two texts, to learn a logit for each token."),
     _setting(
         "--mine", SHARE, "SHARE", "Of the weight, how much goes to texts that mislead a model new to their source."
     ),
-    _setting("--seed", COUNT, "N", "For the split, the first weights and the order of the texts."),
+)
+_seed = option_group(
+    "Data", _setting("--seed", COUNT, "N", "For the split, the first weights and the order of the texts.")
 )
 _encoder = option_group(
     "Encoder and graph",
@@ -197,4 +207,9 @@ _finish = option_group(
     _setting("--calibration-size", COUNT, "N", "Calibrate on at most N texts of each band of length; 0 takes all."),
     _setting("--headroom", FiniteRange(min=1), "FACTOR", "Aim at --fpr divided by this, to allow for unseen genres."),
 )
-train_options = option_group(None, _main, _data, _encoder, _others, _loop, _contrast, _finish)
+train_options = option_group(None, _main, _corpus, _drawing, _seed, _encoder, _others, _loop, _contrast, _finish)
+# For coco-bench: what all its methods share, and what each may have of its own.
+corpus_options = option_group(None, _target, _corpus)
+method_options = option_group(
+    None, _drawing, option_group("Encoder and graph", _start_from), _encoder, _others, _loop, _contrast
+)

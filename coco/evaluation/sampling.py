@@ -35,6 +35,7 @@ def sample_training(
     size: int | None,
     human_share: float | None,
     rng: random.Random,
+    size_flag: str = "--sample",
 ) -> list[int]:
     """`size` indices (or as many as the share allows), with the mix of strata within each label kept."""
     pools: dict[str | None, dict[Hashable, list[int]]] = {}
@@ -43,13 +44,13 @@ def sample_training(
     room = {label: sum(map(len, pool.values())) for label, pool in pools.items()}
     quotas: dict[str | None, int]
     if human_share is not None:
-        humans, machines = _divide(room.get("human", 0), room.get("machine", 0), size, human_share)
+        humans, machines = _divide(room.get("human", 0), room.get("machine", 0), size, human_share, size_flag)
         quotas = {"human": humans, "machine": machines}
     elif size is not None and size <= len(labels):
         quotas = dict(zip(room, proportional_quotas(list(room.values()), size), strict=True))
     else:
         raise UsageError(
-            f"--sample {size} asks for more than the {len(labels):,} training texts. "
+            f"{size_flag} {size} asks for more than the {len(labels):,} training texts. "
             "Ask for fewer, or give train more of --shares."
         )
     chosen = []
@@ -60,7 +61,7 @@ def sample_training(
     return sorted(chosen)
 
 
-def _divide(humans: int, machines: int, size: int | None, share: float) -> tuple[int, int]:
+def _divide(humans: int, machines: int, size: int | None, share: float, size_flag: str) -> tuple[int, int]:
     if size is None:
         size = round(min(humans / share, machines / (1 - share)))
     wanted = round(size * share)
@@ -68,6 +69,6 @@ def _divide(humans: int, machines: int, size: int | None, share: float) -> tuple
         raise UsageError(
             f"--human-share {share:g} of {size:,} texts is {wanted:,} human and {size - wanted:,} machine. "
             f"It needs at least one of each, and the training part has {humans:,} and {machines:,}. "
-            "Change --human-share or --sample."
+            f"Change --human-share or {size_flag}."
         )
     return wanted, size - wanted

@@ -3,7 +3,7 @@
 import logging
 import os
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Set
 from dataclasses import asdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,7 +17,7 @@ from coco.fitting.calibrating import Sample, calibrate, thinned
 from coco.fitting.seen import Hashes, hashes_of, save_seen, seen_by, unseen
 from coco.fitting.validating import fit_on_valid
 from coco.labels import HUB_PREFIX, HUMAN, MACHINE
-from coco.methods import METHODS, family_of
+from coco.methods import METHODS, family_of, idle_options
 from coco.reading.protocol import Placement
 from coco.scoring.scorer import Scorer
 from coco.store.folder import AS_IT_CAME, BLEND, DESCRIPTION, Destination, ModelFolder
@@ -26,7 +26,7 @@ from coco.training.assignment import Assignment
 from coco.training.data import TrainingData
 from coco.training.settings import Settings
 
-_MAY_BE_PATHS = ("encoder", "start_from", "blend", "class_map", "llm", "vectors", "tagger", "ner")
+MAY_BE_PATHS = ("encoder", "start_from", "blend", "class_map", "llm", "vectors", "tagger", "ner")
 
 log = logging.getLogger(__name__)
 
@@ -41,7 +41,11 @@ def check_start(settings: Settings, destination: Destination, resume: bool, over
         )
     if not os.access(next(folder for folder in destination.path.parents if folder.exists()), os.W_OK):
         raise UsageError(f"cannot write to {destination.path.parent}. Choose another -o.")
-    unread = {name for listing in METHODS.values() for name in listing.options} - {*METHODS[settings.method].options}
+    check_options(settings)
+
+
+def check_options(settings: Settings, also_read: Set[str] = frozenset()) -> None:
+    unread = idle_options(settings.method) - also_read
     idle = [name for name in sorted(unread) if getattr(settings, name) != getattr(Settings, name)]
     if "start_from" in idle:
         raise UsageError(f"--from adapts models with an encoder. For --method {settings.method}, use --blend.")
@@ -115,7 +119,7 @@ def _portable(settings: Settings, changed_only: bool) -> dict[str, Any]:
     for name, value in asdict(settings).items():
         if name != "device" and value is not None and not (changed_only and value == getattr(Settings, name)):
             parts = list(value) if isinstance(value, tuple) else [value]
-            if name in _MAY_BE_PATHS:
+            if name in MAY_BE_PATHS:
                 parts = [Path(part).name if Path(part.removeprefix(HUB_PREFIX)).exists() else part for part in parts]
             kept[name] = parts if isinstance(value, tuple) else parts[0]
     return kept

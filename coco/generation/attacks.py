@@ -9,19 +9,13 @@ from ..stream.codec import spell
 from ..stream.fields import Fields, Record
 from ..stream.items import with_error
 from ..stream.job import Transform, Worker, each_record
-from ..text.perturb import DEFAULT_RATE, EDITS, perturb
+from ..text.perturb import DEFAULT_RATE, UNEDITED, perturb
 from .models import Models
 from .prompts import paraphrase_prompt
 from .records import keep_group, put, with_new_text
 from .writing import Paraphrase, Written
 
-UNEDITED = "none"
 PARAPHRASE = "paraphrase"
-
-
-def expand(ops: Sequence[str]) -> tuple[str, ...]:
-    """Spell out `all`, and name each edit once."""
-    return tuple(dict.fromkeys(name for op in ops for name in ((UNEDITED, *EDITS) if op == "all" else (op,))))
 
 
 @dataclass

@@ -39,6 +39,7 @@ METHODS = {
     "coco-sentence-nodes": Listing("encoders", _GRAPH, "The encoder, and a graph of sentences."),
     "coco-coherence": Listing("encoders", _GRAPH, "coco without its LSTM and contrastive loss."),
     "coco-lstm": Listing("encoders", _GRAPH, "coco without a contrastive loss."),
+    "coco-graph": Listing("encoders", _GRAPH, "coco-lstm without the text vector: the graph's branch alone."),
     "coco-scl": Listing("encoders", _COCO, "coco with the ordinary supervised contrastive loss."),
     "ce-scl": Listing("encoders", _CONTRAST, "The encoder, with a contrastive loss within each batch."),
     "dualcl": Listing("encoders", _CONTRAST, "Reads the class names with the text, and contrasts the two."),
@@ -70,6 +71,11 @@ def listing_of(name: str) -> Listing:
     if listing := READY_MADE if name == "hf" else METHODS.get(name):
         return listing
     raise UsageError(f"this version of coco has no method {name!r}. See coco-train --list-methods, or upgrade.")
+
+
+def idle_options(name: str) -> set[str]:
+    """The settings that other methods read and this one does not."""
+    return {option for listing in METHODS.values() for option in listing.options} - {*METHODS[name].options}
 
 
 def family_of(name: str) -> Any:

@@ -19,6 +19,7 @@ VARIANTS = {
     "coco-sentence-nodes": Variant("sentence-nodes", "cross-entropy"),
     "coco-coherence": Variant("mean", "cross-entropy"),
     "coco-lstm": Variant("lstm", "cross-entropy"),
+    "coco-graph": Variant("lstm", "cross-entropy", reads_text=False),
     "coco-scl": Variant("lstm", "bank"),
     "ce-scl": Variant(None, "in-batch"),  # Gunel et al. 2021
     "dualcl": Variant(None, "dual", reads_labels=True),  # Chen et al. 2022

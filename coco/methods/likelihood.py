@@ -1,7 +1,7 @@
 """Methods that ask a language model how expected a text is. Logistic regression turns the answer into logits."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from coco.errors import UsageError
 from coco.methods.classifiers import LOGISTIC, Arrays, Classifier
 from coco.methods.features import FeatureScorer, fit_classifier
-from coco.network.infilling import Infiller
+from coco.network.infilling import TOP_K, Infiller
 from coco.network.language import LanguageModel, Surprise
 from coco.network.processor import Processor
 from coco.reading.protocol import EXACT, Contributions, Method, Placement
@@ -35,7 +35,10 @@ class Likelihood(FeatureScorer):
 
     def __init__(self, classifier: Classifier, saved: dict[str, Any], arrays: Arrays, placement: Placement) -> None:
         super().__init__(classifier, saved, arrays, placement)
-        self._processor = Processor(placement)
+        # GPT-2's logits lie near -100, where bf16 has steps of 0.5. So less than fp32 is used only on request.
+        self._processor = Processor(
+            replace(placement, precision="fp32") if placement.precision == "auto" else placement
+        )
         self._llms: list[Pinned] = saved["llms"]
         self._scorer = LanguageModel(self._llms[0], self._processor)
         self.window_tokens = min(saved["window_tokens"], self._scorer.longest_window or saved["window_tokens"])
@@ -118,7 +121,8 @@ class DetectGpt(Likelihood):
 
     def _load_second(self, pinned: Pinned | None) -> None:
         assert pinned
-        self._infiller = Infiller(pinned, self._processor)
+        # A model that names no top_k was fitted on copies drawn from all of T5's tokens.
+        self._infiller = Infiller(pinned, self._processor, self.saved.get("top_k"))
 
     def _features(self, window: Window) -> NDArray[Any]:
         text = " ".join(window.text.split())
@@ -152,6 +156,6 @@ def fit(assignment: "Assignment", draft: Path) -> dict[str, Any]:
         raise UsageError(f"--method {settings.method} takes at most {kind.most_llms} --llm.")
     llms = [Pinned.of_name(name) for name in (*settings.llm, *kind.default_llms[len(settings.llm) :])]
     saved = {"llms": llms, "window_tokens": settings.max_tokens or WINDOW_TOKENS}
-    saved |= {"perturbations": settings.perturbations} if kind is DetectGpt else {}
+    saved |= {"perturbations": settings.perturbations, "top_k": TOP_K} if kind is DetectGpt else {}
     fit_classifier(kind(LOGISTIC, saved, {}, Placement(settings.device, settings.precision)), assignment, draft)
     return saved | {"llms": [asdict(each.carried(draft, f"{ENCODER}/{number}")) for number, each in enumerate(llms)]}

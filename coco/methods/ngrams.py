@@ -143,8 +143,8 @@ def _training_rows(kind: Features, assignment: "Assignment", window_tokens: int)
     """A sparse row for each window of each text, and for one short crop of it; and each row's class and weight."""
     from tqdm import tqdm
 
+    from coco.training.augmenting import augmented
     from coco.training.linear import feature_matrix
-    from coco.training.sampling import augmented
     from coco.training.weights import text_weights
 
     corpus, settings = assignment.corpus, assignment.settings

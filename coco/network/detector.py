@@ -1,6 +1,6 @@
 """The coherence encoder module and the linear classifier above it (figures 2 and 3 of the CoCo paper)."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -54,6 +54,8 @@ class CoherenceEncoder(nn.Module):
             return torch.cat([*parts, self.coherence(states, batch)] if self.coherence else parts, dim=-1)
 
     def _pooled(self, states: Tensor, real: Tensor) -> Tensor:
+        if self.pooling == "none":
+            return torch.zeros_like(states[:, 0])
         if self.pooling == "mean":
             return mean_of_members(real[:, None].float(), states)[:, 0]
         if self.pooling == "first":
@@ -108,16 +110,15 @@ class Detector(Network):
         self._own = {name for name, weight in self.named_parameters() if weight.requires_grad} | {"centre", "spread"}
 
     @torch.no_grad()
-    def fit_standard(self, batches: Iterable[Batch]) -> None:
+    def fit_standard(self, vectors: Tensor) -> Tensor:  # [texts, d] -> the same, standardised
         """Let the classifier see text vectors with a mean of 0 and a spread of 1: raw, they hardly differ.
 
         The contrastive loss must not see these: with a mean that is fixed, it drives all queries one way.
         """
-        width = self.encoder.text.width
-        vectors = torch.cat([self.encoder(batch)[:, :width] for batch in batches])
-        spread = vectors.std(dim=0)
-        self.centre[:width] = vectors.mean(dim=0)
-        self.spread[:width] = spread.clamp_min(max(0.1 * float(spread.median()), 1e-6))
+        centre, spread, width = vectors.mean(dim=0), vectors.std(dim=0), vectors.shape[1]
+        spread = spread.clamp_min(max(0.1 * float(spread.median()), 1e-6))
+        self.centre[:width], self.spread[:width] = centre, spread
+        return (vectors - centre) / spread
 
     def suit_scoring(self, precision: str) -> str:
         if not isinstance(self.encoder.text, TextEncoder):

@@ -16,19 +16,21 @@ from coco.store.hub import Pinned
 GAP_WORDS = 2
 GAP_SHARE = 0.15
 TOKENS_PER_GAP = 6
+# The authors leave transformers' default in force. From T5's whole tail come words that no text would have.
+TOP_K = 50
 # T5 has 100 marks for gaps, and small ones lose count of them long before that.
 WORDS_AT_ONCE = 100
 _MARK = re.compile(r"<extra_id_(\d+)>")
 
 
 class Infiller:
-    def __init__(self, pinned: Pinned, processor: Processor) -> None:
+    def __init__(self, pinned: Pinned, processor: Processor, top_k: int | None) -> None:
         from transformers import AutoModelForSeq2SeqLM
 
         self.model, self.tokenizer = load_language_model(pinned, AutoModelForSeq2SeqLM, processor)
         if "<extra_id_0>" not in self.tokenizer.get_vocab():
             raise UsageError(f"--llm {pinned.name} has no marks for gaps. Choose a T5, such as t5-small.")
-        self._device = processor.device
+        self._device, self._top_k = processor.device, top_k
 
     def reworded(self, text: str, count: int) -> list[str]:
         """The random choices follow from the text, so that it always gets the same copies."""
@@ -47,6 +49,9 @@ class Infiller:
     def _fills(self, prompts: list[str], gaps: int, random: np.random.Generator) -> list[dict[int, str]]:
         def sample(_: torch.Tensor, logits: torch.Tensor) -> torch.Tensor:
             """Greedy decoding after this is sampling, without the random state that all threads share."""
+            if self._top_k:
+                least = logits.topk(min(self._top_k, logits.shape[-1])).values[:, -1:]
+                logits = logits.masked_fill(logits < least, -torch.inf)
             uniform = torch.from_numpy(random.random(logits.shape, np.float32)).to(logits.device)
             return logits - (-uniform.clamp_min(1e-12).log()).log()
 

@@ -25,6 +25,7 @@ class Variant(NamedTuple):
     coherence: str | None  # the kind of graph branch
     objective: str  # its name in `training.objective.OBJECTIVES`
     reads_labels: bool = False
+    reads_text: bool = True  # or else the text vector is zeros
 
 
 @dataclass(frozen=True)
@@ -93,6 +94,7 @@ class Framing:
             raise UsageError(f"the names of {len(classes)} classes leave the encoder no room for text. Use fewer.")
         # GPT-2 and XLNet have no token in front that sees the whole text: theirs is the last.
         pooling = "last" if shape.pooling == "first" and not tokeniser.prefix else shape.pooling
+        pooling = pooling if variant.reads_text else "none"
         window_tokens = min(shape.window_tokens, room or shape.window_tokens)
         return cls(tokeniser, collate, window_tokens, shape.graph if variant.coherence else None, pooling, places)
 

@@ -49,6 +49,7 @@ class DetectorHead:
     def __call__(self, states: Array, batch: BatchArrays) -> Outputs:
         trained, framing = self._trained, self._framing
         pooled = states.mean(axis=0) if framing.pooling == "mean" else states[0 if framing.pooling == "first" else -1]
+        pooled = np.zeros_like(pooled) if framing.pooling == "none" else pooled
         parts = [pooled, *(states[place].mean(axis=0) for place in framing.label_places)]
         if self._coherence:
             parts.append(self._coherence(states, batch.node_tokens[0], batch.adjacency[0], batch.sentence_nodes[0]))

@@ -115,11 +115,16 @@ def _receive(pipe: "Connection") -> Any:
     return reply
 
 
-def _serve(pipe: "Connection", worker: Worker) -> None:
+def become_worker() -> None:
+    """For a process that another one started, stops and speaks for."""
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # On Windows it is not inherited.
     secure_standard_streams()
     os.dup2(2, 1)  # Nothing that a library prints may get among the records.
+
+
+def _serve(pipe: "Connection", worker: Worker) -> None:
+    become_worker()
     for name in _THREAD_VARIABLES:
         os.environ.setdefault(name, str(worker.threads))
     try:

@@ -16,6 +16,7 @@ import orjson
 from ..errors import CocoError, UsageError
 
 DEFAULT_RATE = 0.15
+UNEDITED = "none"
 
 Edit = Callable[[str, float, Random], str]
 Place = TypeVar("Place")
@@ -45,6 +46,11 @@ def perturb(text: str, op: str, rate: float = DEFAULT_RATE, seed: int = 0) -> st
     if not 0 <= rate <= 1:
         raise UsageError(f"the rate of an edit is a share from 0 to 1, not {rate}.")
     return EDITS[op](text, rate, Random(f"{seed} {op} {text}".encode(errors="surrogatepass")))
+
+
+def expand(ops: Sequence[str]) -> tuple[str, ...]:
+    """Spell out `all`, and name each edit once."""
+    return tuple(dict.fromkeys(name for op in ops for name in ((UNEDITED, *EDITS) if op == "all" else (op,))))
 
 
 @cache
@@ -141,15 +147,19 @@ def _misspelt(match: re.Match[str], random: Random) -> str:
     return random.choice([slip for slip in slips if slip != word])
 
 
-def _other_word(match: re.Match[str], random: Random) -> str:
-    return next(word for word in random.sample(vocabulary(), 2) if word != match[0])
+def inserting(words: Callable[[], Sequence[str]]) -> Edit:
+    return _rewriting(WORD, lambda word, random: f"{random.choice(words())} {word[0]}")
+
+
+def replacing(words: Callable[[], Sequence[str]]) -> Edit:
+    return _rewriting(WORD, lambda word, random: next(new for new in random.sample(words(), 2) if new != word[0]))
 
 
 EDITS: dict[str, Edit] = {
     "delete": _dropping(WORD),
     "repeat": _rewriting(WORD, lambda word, _: f"{word[0]} {word[0]}"),
-    "insert": _rewriting(WORD, lambda word, random: f"{random.choice(vocabulary())} {word[0]}"),
-    "replace": _rewriting(WORD, _other_word),
+    "insert": inserting(vocabulary),
+    "replace": replacing(vocabulary),
     "lookalike": _rewriting(f"[{''.join(LOOKALIKES)}]", lambda letter, random: random.choice(LOOKALIKES[letter[0]])),
     "zero-width": _rewriting(r"[^\W_]", lambda letter, random: letter[0] + random.choice(ZERO_WIDTH)),
     "whitespace": _rewriting(r"(?<=\S) (?=\S)", lambda _, random: " " * random.randint(2, 3)),

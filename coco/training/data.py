@@ -18,7 +18,6 @@ from numpy.typing import NDArray
 from coco.errors import RecordError, UsageError
 from coco.evaluation.class_map import ClassMap
 from coco.evaluation.splits import fingerprint, split_indices
-from coco.graph.settings import RULES
 from coco.labels import HUMAN, MACHINE
 from coco.stream.faults import Tally
 from coco.stream.fields import Fields, Record
@@ -72,16 +71,7 @@ class TrainingData:
         return np.array([numbers[example.label] for example in examples], np.int64)
 
     def valid_sample(self, size: int) -> list[Example]:
-        """Up to `size` texts of `valid` (0: all), in their classes' proportions but with every class present."""
-        if not size or len(self.valid) <= size:
-            return self.valid
-        counts, taken = Counter(example.label for example in self.valid), Counter[str]()
-        ranked = []
-        for index in np.random.default_rng(0).permutation(len(self.valid)).tolist():
-            label = self.valid[index].label
-            ranked.append((taken[label] / counts[label], index))
-            taken[label] += 1
-        return [self.valid[index] for _, index in sorted(ranked)[: max(size, len(counts))]]
+        return sample_of_classes(self.valid, size)
 
     def digest(self) -> str:
         digest = hashlib.sha256()
@@ -92,6 +82,19 @@ class TrainingData:
         for example in self.mixed:
             digest.update(repr((example.machine_spans, example.text.text)).encode())
         return digest.hexdigest()[:16]
+
+
+def sample_of_classes(examples: list[Example], size: int) -> list[Example]:
+    """Up to `size` of them (0: all), in their classes' proportions but with every class present."""
+    if not size or len(examples) <= size:
+        return examples
+    counts, taken = Counter(example.label for example in examples), Counter[str]()
+    ranked = []
+    for index in np.random.default_rng(0).permutation(len(examples)).tolist():
+        label = examples[index].label
+        ranked.append((taken[label] / counts[label], index))
+        taken[label] += 1
+    return [examples[index] for _, index in sorted(ranked)[: max(size, len(counts))]]
 
 
 def readable_text(fields: Fields, record: Record) -> Normalised:
@@ -138,7 +141,7 @@ def load_training_data(
         valid = [
             each for each in read_examples(source.with_paths(valid_paths), settings, tally) if not each.machine_spans
         ]
-        train = _without_overlap(train, valid)
+        train = without_overlap(train, valid, "--valid")
     else:
         columns = [each.group for each in train], [each.text.text for each in train], [each.label for each in train]
         kept, held = split_indices(*columns, [1 - VALID_SHARE, VALID_SHARE], settings.seed)
@@ -185,8 +188,7 @@ def read_examples(source: Source, settings: Settings, tally: Tally) -> Iterator[
             # Skipping would train on whatever part of the data happens to be spelt as expected.
             raise UsageError(f"{entry.where}: {error} Nothing was trained.") from error
         stratum = fields.category(record, settings.balance, "--balance") if settings.balance else ""
-        # The rules are so quick that keeping their graphs in memory would not pay.
-        graph = None if settings.ner in (None, RULES) else record.get("graph")
+        graph = record.get("graph") if settings.reads_stored_graphs else None
         split = str(fields.get(record, "split", "")).strip().casefold()
         origin = str(fields.get(record, "source") or "")
         example = Example(text, label, fields.group(record), stratum, split, graph, origin, spans)
@@ -240,10 +242,14 @@ def _classes(train: Sequence[Example], settings: Settings) -> list[str]:
         raise UsageError(f"the training texts have only one class, {classes[0]!r}. Add texts of another.")
     if len(classes) > MAX_CLASSES:
         raise UsageError(f"--target {settings.target} has {len(classes):,} classes, over the limit of {MAX_CLASSES:,}.")
+    check_human_class(classes, settings)
+    return classes
+
+
+def check_human_class(classes: Sequence[str], settings: Settings) -> None:
     needing = [name for name in ("detect_first", "splice", "mine") if getattr(settings, name)]
     if needing and classes[0] != HUMAN:
         raise UsageError(f"--{needing[0].replace('_', '-')} needs a class called human. Name it with --human-label.")
-    return classes
 
 
 def _check_split_field(train: Sequence[Example]) -> None:
@@ -253,17 +259,17 @@ def _check_split_field(train: Sequence[Example]) -> None:
         raise UsageError(f"the split field mixes {' with '.join(sorted(splits))}. Train on one part: {remedy}.")
 
 
-def _without_overlap(train: list[Example], valid: Sequence[Example]) -> list[Example]:
-    held = {fingerprint(example.text.text) for example in valid}
+def without_overlap(train: list[Example], held_out: Sequence[Example], name: str) -> list[Example]:
+    held = {fingerprint(example.text.text) for example in held_out}
     prints = [fingerprint(example.text.text) for example in train]
     shared = len(held.intersection(prints))
     if shared > TOLERATED_OVERLAP * len(held):
         raise UsageError(
-            f"{shared:,} of the {len(held):,} texts of --valid are shared with the training data, so validation would "
+            f"{shared:,} of the {len(held):,} texts of {name} are shared with the training data, so they would "
             "flatter the model. Split the corpus with coco-split."
         )
     if shared:
-        log.warning("%d texts of --valid are shared with the training data; training leaves them out.", shared)
+        log.warning("%d texts of %s are shared with the training data; training leaves them out.", shared, name)
     return [example for example, mark in zip(train, prints, strict=True) if mark not in held]
 
 

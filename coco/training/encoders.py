@@ -18,7 +18,8 @@ from coco.store.folder import ENCODER, RECOGNISER, WEIGHTS, ModelFolder, carried
 from coco.training.assignment import Assignment
 from coco.training.devices import start_accelerator
 from coco.training.loop import Loop
-from coco.training.sampling import STANDARDISING, Sampler
+from coco.training.probe import start_from_probe
+from coco.training.sampling import Sampler
 from coco.training.settings import FEW_TEXTS, FEW_TEXTS_CONTRAST, Settings
 
 ADAPTING_RATES = {"learning_rate": 3e-4, "head_learning_rate": 3e-4}
@@ -40,10 +41,7 @@ def fit_encoder(variant: Variant, assignment: Assignment, draft: Path) -> dict[s
     loop = Loop(assembly, variant.objective, assignment, replace(settings, precision=precision), accelerator)
     if assembly.graph:
         _check_entities(loop.sampler)
-    if settings.start_from is None and settings.preset != "paper":
-        with accelerator.autocast():
-            assembly.network.fit_standard(loop.batch_of(loop.sampler.draw(STANDARDISING, n, 8)) for n in range(8))
-    loop.run()
+    loop.run(start_from_probe if settings.start_from is None and settings.preset != "paper" else None)
 
     assembly.network.save(draft / WEIGHTS)
     encoder, graph = shape.encoder, assembly.graph or GraphSettings()
@@ -76,7 +74,7 @@ def _starting_point(assignment: Assignment, on_cpu: bool, variant: Variant) -> t
         )
     shape, weights = Shape.of_saved(origin.path, origin.saved), load_file(origin.path / WEIGHTS)
     if origin.method != settings.method:
-        if "dualcl" in (origin.method, settings.method):
+        if {"dualcl", "coco-graph"} & {origin.method, settings.method}:
             raise UsageError(f"--from {settings.start_from} has another classifier. Add --method {origin.method}.")
         weights = {name: each for name, each in weights.items() if ".coherence." not in name}
     if variant.reads_labels and classes != origin.classes:

@@ -1,7 +1,9 @@
 """The one Accelerate loop, for one process or many."""
 
+import logging
 import math
 import time
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
@@ -28,6 +30,8 @@ WARM_UP = 0.06
 MAX_GRADIENT_NORM = 1.0
 # Without --epochs, a small corpus gets more of them, until the run has about this many steps.
 FEWEST_STEPS, MOST_EPOCHS = 600, 10
+
+log = logging.getLogger(__name__)
 
 
 @dataclass
@@ -81,9 +85,16 @@ class Loop:
     def batch_of(self, crops: list[Crop]) -> Batch:
         return Batch.of(self.assembly.collate([crop.window for crop in crops]), self.accelerator.device)
 
-    def run(self) -> None:
-        """Train until the budget is spent or validation stops improving, and keep the best epoch's weights."""
+    def run(self, start: Callable[["Loop"], None] | None = None) -> None:
+        """Train until the budget is spent or validation stops improving, and keep the best epoch's weights.
+
+        The weights that `start` gives compete as epoch 0.
+        """
         if not (self.assignment.resume and self._restore()):
+            if start:
+                start(self)
+                self._keep_if_best(figures := self._validate())
+                log.info("before the first epoch, the AUROC on valid is %.4f.", figures["valid_auroc"])
             self.objective.start()
             self._save()
         progress = self.progress
@@ -167,12 +178,16 @@ class Loop:
     def _end_epoch(self) -> dict[str, Any]:
         progress, figures = self.progress, self._validate()
         progress.epoch += 1
-        if (earned := merit(figures)) > progress.best_merit:
-            progress.best_merit, progress.best_epoch = earned, progress.epoch
-            self.best = {name: each.to("cpu", copy=True) for name, each in self.detector.trained_state().items()}
+        self._keep_if_best(figures)
         progress.finished = self._done() >= 1 or progress.epoch - progress.best_epoch >= self.settings.patience
         loss, progress.losses = float(np.mean(progress.losses)), []
         return {"epoch": progress.epoch, "step": progress.step, "loss": loss, **figures}
+
+    def _keep_if_best(self, figures: dict[str, Any]) -> None:
+        progress = self.progress
+        if (earned := merit(figures)) > progress.best_merit:
+            progress.best_merit, progress.best_epoch = earned, progress.epoch
+            self.best = {name: each.to("cpu", copy=True) for name, each in self.detector.trained_state().items()}
 
     def _validate(self) -> dict[str, Any]:
         assembly, device = self.assembly, self.accelerator.device

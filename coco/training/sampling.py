@@ -8,18 +8,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from coco.text.normalise import Normalised, normalise
-from coco.text.perturb import perturb
+from coco.text.normalise import Normalised
 from coco.text.windows import Window
+from coco.training.augmenting import augmented, stray_words
 from coco.training.data import TrainingData
 from coco.training.settings import Settings
 
-QUERIES, KEYS, FIRST_KEYS, STANDARDISING = range(4)
+QUERIES, KEYS, FIRST_KEYS, DISTINCT = range(4)
 # A slight underestimate for English, used so that texts are parsed only when they are first drawn.
 TOKENS_PER_WORD = 1.2
-# Edits that normalising does not undo. Both classes get them, so that noise is no clue.
-AUGMENTATIONS = ("delete", "delete", "repeat", "misspell", "articles", "case", "capitals", "small")
-_WHOLE_TEXT_EDITS = {"capitals": str.upper, "small": str.lower}
 PREPARED_TEXTS = 50_000
 # Of the --splice share, how much comes from texts that a human and a machine really shared, if there are any.
 REALLY_MIXED = 0.3
@@ -30,15 +27,6 @@ class Crop(NamedTuple):
     window: Window
     label: int  # where a human and a machine share it, of the one that wrote more
     by_machine: NDArray[np.bool_]  # [tokens]
-
-
-def augmented(text: Normalised, random: np.random.Generator) -> Normalised:
-    op = AUGMENTATIONS[random.integers(len(AUGMENTATIONS))]
-    if op in _WHOLE_TEXT_EDITS:
-        edited = normalise(_WHOLE_TEXT_EDITS[op](text.text), whole=True)
-    else:
-        edited = normalise(perturb(text.text, op, random.uniform(0.01, 0.12), int(random.integers(2**31))), whole=True)
-    return edited if edited.text else text
 
 
 class _Pool(NamedTuple):
@@ -70,6 +58,7 @@ class Sampler:
         self._class_edges = np.cumsum([pool.cumulative_weights[-1] for pool in self._pools])[:-1]
         self._strata = np.unique([example.stratum for example in corpus.train], return_inverse=True)[1]
         self._weights = weights
+        self._strays = stray_words(example.text for example in corpus.train) if settings.augment else []
         self._mixed_edges = np.cumsum([len(example.text.text) for example in corpus.mixed])
 
     @property
@@ -103,6 +92,17 @@ class Sampler:
                 crops.append(self._splice(self._choose(label, length // 2, own), length, own))
         return crops
 
+    def distinct(self, count: int) -> list[int]:
+        """Up to `count` different texts, drawn by their weights."""
+        random = np.random.default_rng([self._settings.seed, DISTINCT])
+        return np.argsort(random.exponential(size=self.text_count) / self._weights)[:count].tolist()
+
+    def edited(self, index: int, random: np.random.Generator) -> Window:
+        """A whole text, which --augment may have changed."""
+        if random.random() < self._settings.augment:
+            return self._prepare(augmented(self._corpus.train[index].text, random, self._strays), None)
+        return self.whole(index)
+
     def _choose(self, label: int, length: int, random: np.random.Generator) -> int:
         pool = self._pools[label]
         eligible = len(pool.indices)
@@ -114,10 +114,7 @@ class Sampler:
 
     def _crop(self, index: int, length: int, random: np.random.Generator) -> Crop:
         label = int(self._labels[index])
-        if random.random() < self._settings.augment:
-            whole = self._prepare(augmented(self._corpus.train[index].text, random), None)
-        else:
-            whole = self.whole(index)
+        whole = self.edited(index, random)
         if not len(whole):
             return self._crop(self._choose(label, length, random), length, random)
         window = self._cut(whole, length, random)

@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from coco.graph.settings import GraphSettings
+from coco.graph.settings import RULES, GraphSettings
 
 ROBERTA = "FacebookAI/roberta-base"
 
@@ -141,6 +141,11 @@ class Settings:
     calibration_size: int = 0
     fpr: float | None = None
     headroom: float = 1.0
+
+    @property
+    def reads_stored_graphs(self) -> bool:
+        """The rules are so quick that keeping their graphs in memory would not pay."""
+        return self.ner not in (None, RULES)
 
     def with_defaults(self, defaults: dict[str, Any]) -> "Settings":
         return replace(self, **{name: value for name, value in defaults.items() if getattr(self, name) is None})

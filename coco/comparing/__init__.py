@@ -1,0 +1,1 @@
+"""coco-bench: methods trained and tested side by side on one corpus."""
