@@ -1,12 +1,13 @@
-"""How often ordinary texts have something set aside, and what looking costs: python bench/aside.py DATA"""
+"""How often ordinary texts have something set aside, and what looking costs: python bench/aside.py"""
 
 import gzip
 import json
 import random
-import sys
 import time
 from collections import Counter
 from pathlib import Path
+
+from running import corpora
 
 import coco
 from coco.text.aside import find_skipped, is_mostly_skipped
@@ -39,4 +40,4 @@ def main(data: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(corpora())

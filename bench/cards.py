@@ -1,6 +1,6 @@
 """The tables of the bundled models' cards.
 
-python bench/cards.py $DATA [--parts fast]
+python bench/cards.py [--parts fast]
 """
 
 from collections import defaultdict

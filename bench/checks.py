@@ -1,6 +1,6 @@
 """How often the text warnings fire on the test corpora. Nothing is timed.
 
-python bench/checks.py $DATA
+python bench/checks.py
 """
 
 from collections import Counter

@@ -1,6 +1,6 @@
 """Exact-span agreement of an entity recogniser with dslim/bert-base-NER on news. Nothing is timed.
 
-python bench/entities.py $DATA [--ner en_core_web_sm] [--split valid]
+python bench/entities.py [--ner en_core_web_sm] [--split valid]
 """
 
 from pathlib import Path

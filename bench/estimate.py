@@ -1,8 +1,8 @@
 """How close coco-estimate comes, and how often its interval holds the truth, on mixtures of 1,000 scored texts.
 
 python bench/estimate.py row SCORED [OPTION...]   the docs' row for labelled, scored records, with these options
-python bench/estimate.py sources $DATA            the trial that the estimator's constants come from
-python bench/estimate.py writers $DATA [MODEL]    the p-value of pooled posts
+python bench/estimate.py sources                  the trial that the estimator's constants come from
+python bench/estimate.py writers [MODEL]          the p-value of pooled posts
 """
 
 import random
@@ -14,7 +14,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from statistics import NormalDist, fmean, pvariance, stdev
 
-from running import Record, header, read, row, scored, shell, write
+from running import Record, corpora, header, read, row, scored, shell, write
 
 from coco.evaluation.mixture import KnownScores, log_odds
 from coco.evaluation.shares import GroupCounts, Reference, Verdict
@@ -103,9 +103,9 @@ def folds(data: Path) -> Iterator[list[list[Record]]]:
         yield [read(path) for path in results]
 
 
-def sources(data: str) -> None:
+def sources() -> None:
     chance, trials, places = random.Random(0), defaultdict(list), defaultdict(list)
-    for familiar, strangers in folds(Path(data)):
+    for familiar, strangers in folds(corpora()):
         known = [
             KnownScores(
                 *key, [each["prediction"]["score"] for each in own], [count_words(each["text"]) for each in own]
@@ -154,9 +154,9 @@ def counted(records: Iterable[Record], reference: Reference) -> GroupCounts:
     return counts
 
 
-def writers(data: str, model: str = "fast") -> None:
+def writers(model: str = "fast") -> None:
     """Each long text stands for a writer, and its sentences for posts: as alike as one writer's posts can be."""
-    posts, texts = [], read(Path(data, "recent/test-1000.jsonl.gz"))
+    posts, texts = [], read(corpora() / "recent/test-1000.jsonl.gz")
     for number, record in enumerate(texts):
         text = " ".join(record["text"].split())
         own = [part for start, end in split_sentences(text) if 8 <= count_words(part := text[start:end]) < 25]
@@ -181,7 +181,7 @@ def writers(data: str, model: str = "fast") -> None:
 
 
 if __name__ == "__main__":
-    part = {"row": docs_row, "sources": sources, "writers": writers}.get(sys.argv[1] if len(sys.argv) > 2 else "")
+    part = {"row": docs_row, "sources": sources, "writers": writers}.get(sys.argv[1] if len(sys.argv) > 1 else "")
     if part is None:
         sys.exit(__doc__)
     RUNS.mkdir(exist_ok=True)

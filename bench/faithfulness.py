@@ -1,6 +1,6 @@
 """Whether removing the tokens that coco-explain ranks highest moves the score further than removing random ones.
 
-python bench/faithfulness.py $DATA [--parts fast]
+python bench/faithfulness.py [--parts fast]
 """
 
 from random import Random

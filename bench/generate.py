@@ -1,6 +1,6 @@
 """Local generation in batches against one text at a time.
 
-python bench/generate.py $DATA [--llm distilgpt2]
+python bench/generate.py [--llm distilgpt2]
 """
 
 import time

@@ -1,6 +1,6 @@
 """The recipe of `fast` with some sources and three families of generators left out, and how it does on those.
 
-python bench/held_out.py $DATA
+python bench/held_out.py
 
 It trains on every third text.
 """

@@ -1,6 +1,6 @@
 """The speed of coco-parse on news, and how parsing grows with the length of awkward texts.
 
-python bench/parse.py $DATA
+python bench/parse.py
 """
 
 import time

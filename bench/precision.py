@@ -1,6 +1,6 @@
 """What int8 does to a model's verdicts on a CPU, against fp32.
 
-python bench/precision.py $DATA [--model default] [--corpus everyday] [--texts 200] [--words 100]
+python bench/precision.py [--model default] [--corpus everyday] [--texts 200] [--words 100]
 
 The limits are a fall of 0.002 in AUROC and 1% of labels changed. --texts and --words make the check quicker.
 """

@@ -1,6 +1,6 @@
 """Run the trials behind docs/results.md, and rewrite its tables.
 
-python bench/results.py $DATA [--parts ablations]
+python bench/results.py [--parts ablations]
 
 A finished trial is a line of bench/results.jsonl and is not run again unless its settings change. Several copies of
 this command share the work; give each one core, with taskset.

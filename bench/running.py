@@ -18,16 +18,22 @@ Record = dict[str, Any]
 os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
 
 
+def corpora() -> Path:
+    if not (folder := Path(os.environ.get("DATA", ""))).name or not folder.is_dir():
+        sys.exit("Set DATA to the folder of the corpora. See docs/figures.md.")
+    return folder
+
+
 def arguments(description: str | None, parts: Sequence[str] = (), **more: str) -> argparse.Namespace:
     """`more` has further options, with their help."""
     parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("data", type=Path, help="the folder of the corpora")
     parser.add_argument("--runs", type=Path, default=Path("runs"), help="where finished work is kept and reused")
     if parts:
         parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     for name, text in more.items():
         parser.add_argument(f"--{name}", default="", help=text)
     parsed = parser.parse_args()
+    parsed.data = corpora()
     parsed.runs.mkdir(parents=True, exist_ok=True)
     return parsed
 

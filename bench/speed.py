@@ -1,6 +1,6 @@
 """The speed of the bundled models beside OpenAI's RoBERTa detector in the transformers pipeline.
 
-python bench/speed.py $DATA [--parts default fast] [--scale 0.1]
+python bench/speed.py [--parts default fast] [--scale 0.1]
 
 Each command has all the cores that it can use, and a warm cache. A rate leaves start-up out and is scaled to the mean
 length of `general/test-1000`, so that samples of different sizes can be compared. A wait is from start to exit.

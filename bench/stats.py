@@ -1,6 +1,6 @@
 """The speed and peak memory of coco-stats on parsed news, in one process. Times include starting up.
 
-python bench/stats.py $DATA
+python bench/stats.py
 """
 
 from running import arguments, header, measured, row, scored

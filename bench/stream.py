@@ -1,6 +1,6 @@
 """Measure the stream: flat memory, --jobs, huge texts, limits, resuming and start-up.
 
-python bench/stream.py $DATA [--parts memory jobs] [--scale 0.01]
+python bench/stream.py [--parts memory jobs] [--scale 0.01]
 
 Every figure is of a whole command, run as a user would, start-up included unless the row says otherwise.
 """

@@ -69,7 +69,7 @@ class Loop:
         trained = [weight for weight in detector.parameters() if weight.requires_grad]
         self.peak_rates = [settings.learning_rate or 0.0, settings.head_learning_rate or 0.0]
         groups = [{"params": [weight for weight in trained if (weight in pretrained) == side]} for side in (1, 0)]
-        optimiser = torch.optim.AdamW(groups, weight_decay=settings.weight_decay)
+        optimiser = torch.optim.AdamW(groups, weight_decay=settings.weight_decay, fused=True)
         self.model, self.optimiser = accelerator.prepare(detector, optimiser)
         self.progress = Progress()
         self.best: dict[str, torch.Tensor] = {}

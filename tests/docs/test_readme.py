@@ -31,7 +31,16 @@ def test_the_readmes_commands_run(shell, tmp_path, make_texts, write_jsonl):
     usage = "".join(block for block in blocks(README, "sh") if block.startswith("coco-"))
     # One short epoch, to keep the test quick.
     quick = usage.replace("coco-train", "coco-train --epochs 1 --epoch-size 16 --layers 1")
-    assert shell(f"set -e\n{quick}", cwd=tmp_path).records[-1]["n"] == 8
+    *_, evaluated, trained, bundled = shell(f"set -e\n{quick}", cwd=tmp_path).records
+    assert evaluated["n"] == trained["test_size"] == bundled["test_size"] == 8
+
+
+def test_the_tutorial_starts_from_texts_that_every_reader_has(shell):
+    first_line = blocks((ROOT / "docs/corpus.md").read_text(), "sh")[0].partition(">")[0]
+    texts = [record["text"] for record in shell(first_line, cwd=ROOT).records]
+    assert len(set(texts)) == len(texts) > 100
+    pages = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("coco/bundled/*.md"), *ROOT.glob("man/*")]
+    assert [page.name for page in pages if "$DATA" in page.read_text()] == ["figures.md"]
 
 
 def test_the_python_example_runs(shell):

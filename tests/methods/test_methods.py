@@ -199,12 +199,21 @@ def test_the_likelihood_features_are_those_of_their_papers(models, parts):
     assert found["fast-detectgpt"] == pytest.approx([float(curvature)], rel=0.05)
 
 
+def test_likelihoods_are_in_fp32_unless_less_is_asked_for(models):
+    def features(precision):
+        model = coco.load(models / "binoculars", precision=precision)
+        return model.method.measure([model.prepare(normalise("The old road and the vibrant house were odd."))]).tolist()
+
+    assert features("auto") == features("fp32") != features("bf16")
+
+
 def test_detectgpt_rewords_a_little_and_finds_its_own_models_text():
-    from coco.methods.likelihood import T5, DetectGpt
+    from coco.methods.likelihood import T5, TOP_K, DetectGpt
     from coco.store.hub import Pinned
 
     llms = [Pinned.of_name(name) for name in ("gpt2", T5)]
-    method = DetectGpt(classifiers.LOGISTIC, {"llms": llms, "window_tokens": 128, "perturbations": 4}, {}, Placement())
+    saved = {"llms": llms, "window_tokens": 128, "perturbations": 4, "top_k": TOP_K}
+    method = DetectGpt(classifiers.LOGISTIC, saved, {}, Placement())
     opening = torch.tensor([method.tokenise("The city council").ids.tolist()])
     written = method._scorer.model.generate(opening, max_new_tokens=40, do_sample=False, no_repeat_ngram_size=2)
     text = " ".join(method._scorer.tokeniser.pretrained.decode(written[0]).split())
@@ -214,6 +223,15 @@ def test_detectgpt_rewords_a_little_and_finds_its_own_models_text():
     shuffled = " ".join(np.random.default_rng(0).permutation(text.split()))
     own, jumbled = method.measure([Preparer(method)(normalise(each)) for each in (text, shuffled)])
     assert own[0] > max(0.1, jumbled[0])
+
+    def fills(infiller):
+        return {
+            each.get(0) for each in infiller._fills(["We saw <extra_id_0> there."] * 8, 2, np.random.default_rng(0))
+        }
+
+    assert len(fills(method._infiller)) > 1
+    method._infiller._top_k = 1
+    assert len(fills(method._infiller)) == 1
 
 
 def test_stored_classifiers_answer_as_scikit_learn_does():
