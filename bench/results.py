@@ -1,194 +1,158 @@
-"""Run the trials behind docs/results.md, and rewrite its tables.
+"""Fill the tables of docs/results.md, each with what one coco-bench command prints.
 
 python bench/results.py [--parts ablations]
 
-A finished trial is a line of bench/results.jsonl and is not run again unless its settings change. Several copies of
-this command share the work; give each one core, with taskset.
+Finished runs are not repeated. Several copies of this command share the work; give each one core, with taskset.
 """
 
-import fcntl
-import hashlib
-import json
-import multiprocessing
 import re
-from collections.abc import Iterator
-from dataclasses import asdict, replace
+import subprocess
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from pathlib import Path
-from statistics import fmean, stdev
+from random import Random
 
-from running import Record, arguments, table
-from trials import ATTACKS, Trial
+from running import Record, arguments, read, shell, write
 
-FIGURES = Path(__file__).with_suffix(".jsonl")
 PAGE = Path(__file__).parents[1] / "docs" / "results.md"
+NER = "hf:dslim/bert-base-NER"
 
-SEEDS = (0, 1, 2)
-ENCODER = "--layers 2 --frozen-layers 1 --max-tokens 512 --valid-size 40"
-OPENAI = "hf:openai-community/roberta-base-openai-detector"
-# Accuracy in CoCo's table 2, in its table 1 with 500 texts (GROVER, GPT-2), and in its table 3.
+# From the folder of the corpora, a part's name and a folder for work in progress, that part's records.
+Deriver = Callable[[Path, str, Path], list[Record]]
+
+
+def news(data: Path, part: str, each_class: int) -> list[Record]:
+    records = read(data / "news-500" / f"{part}.jsonl.gz")
+    Random(0).shuffle(records)
+    by_class = ([record for record in records if record["label"] == label] for label in ("human", "machine"))
+    return [record for own in by_class for record in own[:each_class]]
+
+
+def entities(data: Path, part: str, work: Path) -> list[Record]:
+    source = write(work / f"{part}.jsonl", news(data, part, {"train": 250, "valid": 30, "test": 150}[part]))
+    shell(f"coco-parse -q --ner {NER} {source} -o {work}/{part}-parsed.jsonl --resume")
+    return read(work / f"{part}-parsed.jsonl")
+
+
+def openings(data: Path, part: str, work: Path) -> list[Record]:
+    records = news(data, part, {"train": 10, "valid": 3, "test": 40}[part])
+    return [record | {"text": re.match(r"\s*(\S+\s*){1,100}", record["text"])[0].strip()} for record in records]
+
+
+def own_samples(data: Path, part: str, work: Path) -> list[Record]:
+    """DetectGPT's setting: the model that scores a text is the one that may have written it."""
+    humans = write(work / f"{part}.jsonl", (each for each in openings(data, part, work) if each["label"] == "human"))
+    shell(f"coco-generate -q --llm gpt2 --with-human {humans} -o {work}/{part}-written.jsonl --resume")
+    return read(work / f"{part}-written.jsonl")
+
+
+def gecscore(data: Path, part: str, work: Path) -> list[Record]:
+    return [record for record in read(data / "general" / f"{part}.jsonl.gz") if record["source"] == "gecscore-news"]
+
+
+@dataclass(frozen=True)
+class Table:
+    corpus: str | Deriver
+    methods: tuple[str, ...]
+    options: str
+    paper: dict[str, str] = field(default_factory=dict)  # by a row's name
+
+
+QUICK = ("ngrams", "word-svm", "char-svm", "forest", "svm", "tree", "bayes", "lda")
+ONE_PASS = ("fast-detectgpt", "binoculars", "gltr")
+SMALL = f"--layers 2 --frozen-layers 1 --min-tokens 0 --max-tokens 512 --epochs 1 --ner {NER}"
+# Accuracy in CoCo's table 2, and in its table 1 with 500 texts (GROVER, GPT-2).
 ABLATIONS = {
-    "plain": 0.770,
-    "coco-sentence-nodes": 0.773,
-    "coco-coherence": 0.778,
-    "coco-lstm": 0.779,
-    "coco-scl": 0.783,
-    "coco": 0.784,
+    "plain": "0.770",
+    "coco-sentence-nodes": "0.773",
+    "coco-coherence": "0.778",
+    "coco-lstm": "0.779",
+    "coco-scl": "0.783",
+    "coco": "0.784",
 }
-TABLE_1 = {
+BASELINES = {
     "coco": "0.699, 0.853",
     "plain": "0.662, 0.822",
-    "plain, GPT-2": "0.575, 0.538",
-    "plain, XLNet": "0.566, 0.655",
+    "plain --encoder gpt2": "0.575, 0.538",
     "ce-scl": "0.687, 0.836",
     "dualcl": "0.584, 0.604",
-    "gltr": "0.337, 0.776",
-    "detectgpt": "0.591, 0.794",
 }
-TABLE_3 = {"plain": (0.664, 0.574, 0.632, 0.633, 0.555), "coco": (0.699, 0.636, 0.673, 0.629, 0.637)}
-# F1 in the attribution paper: P3 (table 7), P1 at 1:1 and 1:8 (table 4), and P2 at 1:1 (table 6).
-UCHENDU = {
-    "bayes": "0.689",
-    "tree": "0.844",
-    "svm": "0.888",
-    "forest": "0.904",
+LIKELIHOOD = {"gltr": "0.337, 0.776", "detectgpt": "0.591, 0.794"}
+# F1 in the attribution paper: P3 (table 7), then P1 at 1:1 and 1:8 (table 4).
+CLASSICAL = {
     "word-svm": "0.833",
     "char-svm": "0.831",
+    "forest": "0.904",
+    "svm": "0.888",
+    "tree": "0.844",
+    "bayes": "0.689",
     "lda": "0.38",
-    "embedding": "0.776; 0.884, 0.612; 0.490",
-    "gru": "0.846; 0.981, 0.669; 0.761",
-    "stacked-cnn": "0.816; 0.963, 0.748; 0.759",
-    "parallel-cnn": "0.845; 0.970, 0.697; 0.912",
-    "cnn-gru": "0.859; 0.966, 0.787; 0.731",
-    "pos-cnn-lstm": "0.707",
-    "pos-lstm-lstm": "0.627",
-    "OpenAI's detector": "P2 0.652",
 }
-QUICK = ("ngrams", "word-svm", "char-svm", "forest", "svm", "tree", "bayes", "lda")
-WORDS = ("embedding", "gru", "stacked-cnn", "parallel-cnn", "cnn-gru")
-ONE_PASS = ("gltr", "fast-detectgpt", "binoculars")
-TAGS = ("pos-cnn-lstm", "pos-lstm-lstm")
-
-
-def fine_tuned(method: str, seed: int = 0, texts: int = 500) -> Trial:
-    attacked = method in TABLE_3 and (seed, texts) == (0, 500)
-    options = f"--method {method} {ENCODER} --epochs {1 if texts == 500 else 4}"
-    return Trial("news", options, seed, train=texts // 2, valid=50, test=150, attacked=attacked)
-
-
-def unbalanced(method: str, percent: int) -> Trial:
-    """The 250 machine texts, and as many human ones as make up that share."""
-    whole = fine_tuned(method)
-    return whole if percent == 50 else replace(whole, humans=round(250 * percent / (100 - percent)), attacked=False)
-
-
-DETECTION = {
-    **{method: fine_tuned(method) for method in (*reversed(ABLATIONS), "ce-scl", "dualcl")},
-    "plain, GPT-2": fine_tuned("plain --encoder gpt2"),
-    "plain, XLNet": None,
-    **{name: Trial("news", f"--method {name}", train=15, valid=10, test=60) for name in ONE_PASS},
-    "detectgpt": Trial("news", "--method detectgpt --perturbations 4", train=6, valid=4, test=20),
-    "OpenAI's detector": Trial("news", OPENAI, test=60),
-    "GROVER's detector": None,
-    **{name: Trial("news", f"--method {name}") for name in QUICK},
-    **{name: Trial("news", f"--method {name} --epochs 4") for name in (*WORDS, *TAGS)},
+WORDS = {
+    "embedding": "0.776; 0.884, 0.612",
+    "gru": "0.846; 0.981, 0.669",
+    "stacked-cnn": "0.816; 0.963, 0.748",
+    "parallel-cnn": "0.845; 0.970, 0.697",
+    "cnn-gru": "0.859; 0.966, 0.787",
 }
-ATTRIBUTION = {
-    "coco": Trial("uchendu", "--method coco --epochs 1 --valid-size 20 --centre", valid=40),
-    **{name: Trial("uchendu", f"--method {name}") for name in QUICK},
-    **{
-        name: Trial("uchendu", f"--method {name} --epochs 1 --epoch-size 12000 --valid-size 20", valid=40)
-        for name in WORDS
-    },
-    **{
-        name: Trial("uchendu", f"--method {name} --epochs 2 --valid-size 45", train=80, valid=10, test=30)
-        for name in TAGS
-    },
-    "OpenAI's detector": Trial("uchendu", OPENAI, test=15),
-}
-GECSCORE = {name: Trial("gecscore", f"--method {name}") for name in ("ngrams", "word-svm", "char-svm", "forest")}
-SHARES = (10, 30, 50)
-PARTS = {
-    "detection": [*DETECTION.values()],
-    "ablations": [fine_tuned(name, seed, texts) for seed in SEEDS for texts in (100, 500) for name in ABLATIONS],
-    "imbalance": [unbalanced(name, percent) for percent in SHARES for name in TABLE_3],
-    "uchendu": [*ATTRIBUTION.values()],
-    "gecscore": [*GECSCORE.values()],
+TAGS = {"pos-cnn-lstm": "0.707", "pos-lstm-lstm": "0.627"}
+NAMING = "--target generator --seeds 1"
+
+TABLES = {
+    "detection": Table("news-500", ("coco", *QUICK), "--seeds 3"),
+    "imbalance": Table("news-500", ("coco", "ngrams"), "--human-share 0.1 --seeds 1"),
+    "edits": Table(
+        "news-500",
+        ("coco", "coco --augment 0.5"),
+        "--op delete --op repeat --op insert --op replace --test-size 300 --seeds 1",
+    ),
+    "likelihood": Table(
+        openings,
+        (*ONE_PASS, "detectgpt", *(f"{name} --precision bf16" for name in ONE_PASS)),
+        "--seeds 1",
+        LIKELIHOOD,
+    ),
+    "own-samples": Table(own_samples, ("fast-detectgpt", "detectgpt"), "--seeds 1"),
+    "ablations": Table(entities, (*ABLATIONS, "coco-graph --head-learning-rate 2e-3"), f"{SMALL} --seeds 3", ABLATIONS),
+    "few-labels": Table(entities, ("plain", "coco"), f"{SMALL} --epochs 3 --train-size 100 --seeds 3"),
+    "baselines": Table(entities, (*BASELINES,), f"{SMALL} --seeds 1", BASELINES),
+    "classical": Table("uchendu", QUICK, NAMING, CLASSICAL),
+    "words": Table("uchendu", (*WORDS,), f"{NAMING} --epochs 5 --valid-size 300", WORDS),
+    "tags": Table("uchendu", (*TAGS,), f"{NAMING} --epochs 5 --train-size 1800 --valid-size 180 --test-size 900", TAGS),
+    "gecscore": Table(gecscore, QUICK[:4], NAMING),
 }
 
 
-def finished() -> dict[Trial, Record]:
-    lines = map(json.loads, FIGURES.read_text().splitlines())
-    return {Trial(**line["trial"]): line["figures"] for line in lines}
+def folder_of(corpus: str | Deriver, data: Path, runs: Path) -> Path:
+    if isinstance(corpus, str):
+        return data / corpus
+    folder = runs / "corpora" / corpus.__name__
+    (folder / "work").mkdir(parents=True, exist_ok=True)
+    for part in ("train", "valid", "test"):
+        write(folder / f"{part}.jsonl", corpus(data, part, folder / "work"))
+    return folder
 
 
-def run(trial: Trial, data: Path, runs: Path) -> None:
-    place = runs / f"trial-{hashlib.sha256(repr(trial).encode()).hexdigest()[:12]}"
-    with place.with_suffix(".lock").open("w") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            return
-        if trial not in finished():
-            line = json.dumps({"trial": asdict(trial), "figures": trial.run(data, place)})
-            with FIGURES.open("a") as file:
-                file.write(line + "\n")
-
-
-def tables(done: dict[Trial, Record]) -> Iterator[tuple[str, str]]:
-    def cells(trial: Trial | None, *names: str) -> list[object]:
-        if trial not in done:
-            return ["not run", *[""] * (len(names) - 1)]
-        figures = done[trial]
-        shown = figures | {"texts": f"{figures.get('train_texts', 0):,} / {figures['test_texts']:,}"}
-        shown["texts_a_second"] = f"{float(format(figures['texts_a_second'], '.2g')):,g}"
-        shown["train_seconds"] = f"{figures['train_seconds']:,.0f}" if "train_seconds" in figures else ""
-        if trial.corpus == "news" and 0 < trial.valid < 25:  # a threshold from so few texts is luck
-            shown["accuracy"] = ""
-        return [shown.get(name, "") for name in names]
-
-    def spread(name: str, texts: int) -> str:
-        found = [done[trial]["accuracy"] for seed in SEEDS if (trial := fine_tuned(name, seed, texts)) in done]
-        if len(found) < len(SEEDS):
-            return ", ".join(f"{each:.3f}" for each in found) or "not run"
-        return f"{fmean(found):.3f} ± {stdev(found):.3f}"
-
-    names = ("accuracy", "auroc", "texts", "train_seconds", "texts_a_second")
-    rows = [[name, *cells(trial, *names), TABLE_1.get(name, "")] for name, trial in DETECTION.items()]
-    headings = ["method", "accuracy", "AUROC", "texts: train / test", "training, s", "texts a second", "paper"]
-    yield "detection", table(headings, rows)
-    rows = [[name, spread(name, 500), spread(name, 100), paper] for name, paper in ABLATIONS.items()]
-    yield "ablations", table(["method", "500 training texts", "100 training texts", "paper"], rows)
-    rows = [[name, *cells(fine_tuned(name), "unedited", *ATTACKS)] for name in TABLE_3]
-    rows += [[f"{name}, paper", *paper] for name, paper in TABLE_3.items()]
-    yield "attacks", table(["method", "unedited", *ATTACKS], rows)
-    rows = [[name, *(cells(unbalanced(name, percent), "accuracy")[0] for percent in SHARES)] for name in TABLE_3]
-    yield "imbalance", table(["method", *(f"{percent}% human" for percent in SHARES)], rows)
-    names = ("macro_f1", "machines_f1", "pairs_1", "pairs_8", "accuracy", "texts")
-    headings = ["method", "P3", "P3, machines", "P1, 1:1", "P1, 1:8", "P2", "texts: train / test"]
-    rows = [[name, *cells(trial, *names), UCHENDU.get(name, "")] for name, trial in ATTRIBUTION.items()]
-    yield "uchendu", table([*headings, "paper: P3; P1; P2"], rows)
-    yield "gecscore", table(headings, [[name, *cells(trial, *names)] for name, trial in GECSCORE.items()])
+def beside_paper(markdown: str, paper: dict[str, str]) -> str:
+    table, caption = markdown.split("\n\n")
+    header, rule, *rows = table.splitlines()
+    rows = [f"{row} {paper.get(row.split('|')[1].strip(), '')} |" for row in rows]
+    return "\n".join([f"{header} paper |", f"{rule} --- |", *rows, "", caption])
 
 
 def main() -> None:
-    given = arguments(__doc__, list(PARTS), only="run only the trials whose settings match this regular expression")
-    trials = [trial for part in given.parts for trial in PARTS[part] if trial and re.search(given.only, repr(trial))]
-    if trials:
-        # Loaded once, here, so that no trial's time includes it.
-        import accelerate, peft, sklearn.ensemble, spacy  # noqa: E401, F401, I001
-
-    for trial in trials:
-        if trial not in finished():
-            # A process of its own, since Accelerate's settings last as long as the process does.
-            process = multiprocessing.get_context("fork").Process(target=run, args=(trial, given.data, given.runs))
-            process.start()
-            process.join()
-            if process.exitcode:
-                raise SystemExit(f"failed: {trial}")
-    page = PAGE.read_text()
-    for name, text in tables(finished()):
-        page = re.sub(rf"(<!-- {name} -->\n\n)(\|.*\n)+", lambda match, text=text: f"{match[1]}{text}\n", page)
-    PAGE.write_text(page)
+    given = arguments(__doc__, list(TABLES))
+    for name in given.parts:
+        table = TABLES[name]
+        command = ["coco-bench", folder_of(table.corpus, given.data, given.runs), "-o", given.runs]
+        command += [*(f"--method={method}" for method in table.methods), *table.options.split(), "--format=markdown"]
+        printed = subprocess.run(command, check=True, stdout=subprocess.PIPE, encoding="utf-8").stdout
+        shown = beside_paper(printed, table.paper) if table.paper else printed
+        before, opening, rest = PAGE.read_text().partition(f"<!-- {name} -->\n")
+        _, closing, after = rest.partition("<!-- end -->")
+        if not closing:
+            raise SystemExit(f"{PAGE} has no place for the table {name}:\n{shown}")
+        PAGE.write_text(f"{before}{opening}\n{shown}\n{closing}{after}")
 
 
 if __name__ == "__main__":

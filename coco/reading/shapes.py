@@ -66,7 +66,16 @@ class Shape:
     @classmethod
     def of_settings(cls, settings: Any, class_count: int) -> Self:
         encoder, graph = EncoderSpec.of_settings(settings), GraphSettings(settings.ner, settings.inner)
-        return cls(encoder, graph, settings.pooling, settings.max_tokens, [*range(class_count)], settings.splice > 0)
+        # Llama's kind has a token in front, but it sees none of the text.
+        pooling = "last" if settings.pooling == "first" and _is_causal(encoder) else settings.pooling
+        return cls(encoder, graph, pooling, settings.max_tokens, [*range(class_count)], settings.splice > 0)
+
+
+def _is_causal(encoder: EncoderSpec) -> bool:
+    from transformers.models.auto import modeling_auto as auto
+
+    kind = load_config(encoder.name, encoder.revision)[0].model_type
+    return kind in auto.MODEL_FOR_CAUSAL_LM_MAPPING_NAMES and kind not in auto.MODEL_FOR_MASKED_LM_MAPPING_NAMES
 
 
 @dataclass(frozen=True)

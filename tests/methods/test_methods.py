@@ -16,11 +16,13 @@ from coco.methods import METHODS, classifiers
 from coco.methods.encoders import load_on_torch
 from coco.network.processor import run_batched
 from coco.reading.protocol import Placement
+from coco.reading.shapes import Shape
 from coco.reading.texts import Preparer
 from coco.scoring.explanation import Explainer
 from coco.store.folder import RECOGNISER, ModelFolder, carried, within
 from coco.text.normalise import normalise
 from coco.text.vocabulary import Vocabulary
+from coco.training.settings import Settings
 from coco.training.word_vectors import read_vectors
 
 GENERATORS = ("human", "alpha", "beta")
@@ -98,6 +100,14 @@ def models(shell, tmp_path_factory, parts, small_encoder, make_texts, write_json
     assert "no use for" not in trained.stderr
     shutil.rmtree(place / "parts")  # whatever came from a folder must have travelled with the model
     return place
+
+
+def test_an_encoder_that_reads_forwards_is_summed_up_by_its_last_token(parts, small_encoder):
+    def pooling(encoder):
+        settings = Settings(encoder=str(encoder), pooling="first").with_preset(on_cpu=True)
+        return Shape.of_settings(settings, 2).pooling
+
+    assert (pooling(parts / "gpt"), pooling(small_encoder)) == ("last", "first")
 
 
 @pytest.mark.parametrize("name", [*METHODS, "plain-gpt", "plain-xlnet"])
@@ -225,9 +235,8 @@ def test_detectgpt_rewords_a_little_and_finds_its_own_models_text():
     assert own[0] > max(0.1, jumbled[0])
 
     def fills(infiller):
-        return {
-            each.get(0) for each in infiller._fills(["We saw <extra_id_0> there."] * 8, 2, np.random.default_rng(0))
-        }
+        masked = ["We saw <extra_id_0> there."] * 8
+        return {each.get(0) for each in infiller._fills(masked, 2, np.random.default_rng(0))}
 
     assert len(fills(method._infiller)) > 1
     method._infiller._top_k = 1
