@@ -29,7 +29,7 @@ def news(data: Path, part: str, each_class: int) -> list[Record]:
 
 
 def entities(data: Path, part: str, work: Path) -> list[Record]:
-    source = write(work / f"{part}.jsonl", news(data, part, {"train": 250, "valid": 30, "test": 150}[part]))
+    source = write(work / f"{part}.jsonl", news(data, part, {"train": 150, "valid": 15, "test": 100}[part]))
     shell(f"coco-parse -q --ner {NER} {source} -o {work}/{part}-parsed.jsonl --resume")
     return read(work / f"{part}-parsed.jsonl")
 
@@ -59,7 +59,6 @@ class Table:
 
 
 QUICK = ("ngrams", "word-svm", "char-svm", "forest", "svm", "tree", "bayes", "lda")
-ONE_PASS = ("fast-detectgpt", "binoculars", "gltr")
 SMALL = f"--layers 2 --frozen-layers 1 --min-tokens 0 --max-tokens 512 --epochs 1 --ner {NER}"
 # Accuracy in CoCo's table 2, and in its table 1 with 500 texts (GROVER, GPT-2).
 ABLATIONS = {
@@ -104,14 +103,9 @@ TABLES = {
     "edits": Table(
         "news-500",
         ("coco", "coco --augment 0.5"),
-        "--op delete --op repeat --op insert --op replace --test-size 300 --seeds 1",
+        "--op delete --op repeat --op insert --op replace --test-size 200 --seeds 1",
     ),
-    "likelihood": Table(
-        openings,
-        (*ONE_PASS, "detectgpt", *(f"{name} --precision bf16" for name in ONE_PASS)),
-        "--seeds 1",
-        LIKELIHOOD,
-    ),
+    "likelihood": Table(openings, ("fast-detectgpt", "binoculars", "gltr", "detectgpt"), "--seeds 1", LIKELIHOOD),
     "own-samples": Table(own_samples, ("fast-detectgpt", "detectgpt"), "--seeds 1"),
     "ablations": Table(entities, (*ABLATIONS, "coco-graph --head-learning-rate 2e-3"), f"{SMALL} --seeds 3", ABLATIONS),
     "few-labels": Table(entities, ("plain", "coco"), f"{SMALL} --epochs 3 --train-size 100 --seeds 3"),
