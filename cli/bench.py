@@ -134,8 +134,8 @@ def main(
     reading = max(trained, key=lambda settings: settings.reads_stored_graphs, default=entrants[0].settings)
     loaded = load_corpus(corpus, source, reading, bool(trained), test_size, running.tally)
     edits = [Edit(op, 0 if op == UNEDITED else rate) for op in expand([UNEDITED, *ops])]
-    sizes, shares = ([*dict.fromkeys(values)] or [None] for values in (train_size, human_share))
-    rows = compare(loaded, Plan(entrants, sizes, shares, edits, seeds), output, shows_progress())
+    plan = Plan(entrants, [*dict.fromkeys(train_size or [None])], [*dict.fromkeys(human_share or [None])], edits, seeds)
+    rows = compare(loaded, plan, output, shows_progress())
 
     for method, warning in dict.fromkeys((row["method"], each) for row in rows for each in row.get("warnings", ())):
         warn(f"{method}: {warning}")
