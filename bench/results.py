@@ -29,7 +29,7 @@ def news(data: Path, part: str, each_class: int) -> list[Record]:
 
 
 def entities(data: Path, part: str, work: Path) -> list[Record]:
-    source = write(work / f"{part}.jsonl", news(data, part, {"train": 150, "valid": 15, "test": 100}[part]))
+    source = write(work / f"{part}.jsonl", news(data, part, {"train": 150, "valid": 10, "test": 100}[part]))
     shell(f"coco-parse -q --ner {NER} {source} -o {work}/{part}-parsed.jsonl --resume")
     return read(work / f"{part}-parsed.jsonl")
 
@@ -59,7 +59,7 @@ class Table:
 
 
 QUICK = ("ngrams", "word-svm", "char-svm", "forest", "svm", "tree", "bayes", "lda")
-SMALL = f"--layers 2 --frozen-layers 1 --min-tokens 0 --max-tokens 512 --epochs 1 --ner {NER}"
+SMALL = f"--layers 2 --frozen-layers 1 --min-tokens 0 --max-tokens 512 --batch-size 4 --epochs 1 --ner {NER}"
 # Accuracy in CoCo's table 2, and in its table 1 with 500 texts (GROVER, GPT-2).
 ABLATIONS = {
     "plain": "0.770",
@@ -111,8 +111,8 @@ TABLES = {
     "few-labels": Table(entities, ("plain", "coco"), f"{SMALL} --epochs 3 --train-size 100 --seeds 3"),
     "baselines": Table(entities, (*BASELINES,), f"{SMALL} --seeds 1", BASELINES),
     "classical": Table("uchendu", QUICK, NAMING, CLASSICAL),
-    "words": Table("uchendu", (*WORDS,), f"{NAMING} --epochs 5 --valid-size 300", WORDS),
-    "tags": Table("uchendu", (*TAGS,), f"{NAMING} --epochs 5 --train-size 1800 --valid-size 180 --test-size 900", TAGS),
+    "words": Table("uchendu", (*WORDS,), f"{NAMING} --valid-size 300", WORDS),
+    "tags": Table("uchendu", (*TAGS,), f"{NAMING} --train-size 1800 --valid-size 180 --test-size 900", TAGS),
     "gecscore": Table(gecscore, QUICK[:4], NAMING),
 }
 

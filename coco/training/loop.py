@@ -88,11 +88,12 @@ class Loop:
     def run(self, start: Callable[["Loop"], None] | None = None) -> None:
         """Train until the budget is spent or validation stops improving, and keep the best epoch's weights.
 
-        The weights that `start` gives compete as epoch 0.
+        The weights that `start` gives compete as epoch 0, unless just one epoch is asked for.
         """
         if not (self.assignment.resume and self._restore()):
             if start:
                 start(self)
+            if start and self.settings.epochs != 1:
                 self._keep_if_best(figures := self._validate())
                 log.info("before the first epoch, the AUROC on valid is %.4f.", figures["valid_auroc"])
             self.objective.start()
@@ -130,6 +131,8 @@ class Loop:
                     # A whole encoder with its optimiser is gigabytes, and must not be written back to back.
                     next_save = time.monotonic() + self.settings.checkpoint_seconds + 10 * (time.monotonic() - saving)
         self.accelerator.end_training()
+        if not progress.best_epoch and self.accelerator.is_main_process:
+            log.warning("no epoch beat the start on valid, so the model is the untrained encoder and a classifier.")
         self.detector.load_state_dict(self.best, strict=False)
 
     def _done(self) -> float:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import signal
 import socket
@@ -73,6 +74,16 @@ def test_training_reaches_the_encoder_and_the_graph_network(place, epochs, small
     moved = {name: np.abs(last[name] - weight.numpy()).max() for name, weight in first.items() if "." in name}
     assert any("lora_B" in name for name in moved) and any("lstm" in name for name in moved)
     assert all(0 < distance < 0.5 for distance in moved.values()), moved
+
+
+@pytest.mark.parametrize("count", [1, 2])
+def test_a_start_that_no_epoch_beats_is_kept_with_a_warning(shell, options, tmp_path, make_texts, write_jsonl, count):
+    other = {"human": "machine", "machine": "human"}
+    write_jsonl(tmp_path / "wrong.jsonl", [each | {"label": other[each["label"]]} for each in make_texts(20, 1)])
+    own = re.sub(r"--valid \S+", "--valid wrong.jsonl", options)
+    said = shell(f"coco-train {own} --epochs {count} -o model", cwd=tmp_path).stderr
+    is_untrained = not any(each.any() for name, each in weights(tmp_path / "model").items() if "lora_B" in name)
+    assert is_untrained == ("no epoch beat the start" in said) == (count > 1)
 
 
 def test_the_end_of_a_long_text_counts(place, epochs, make_texts):
