@@ -72,7 +72,8 @@ def test_help_loads_no_library_but_click_and_orjson(shell, command):
     lines = finished.stderr.partition("| site\n")[2].splitlines()
     imported = {line.rpartition("|")[2].strip().partition(".")[0] for line in lines}
     installed = {name for name in imported - sys.stdlib_module_names if importlib.util.find_spec(name)}
-    assert installed - {"coco", "coco_cli"} == {"click", "orjson"}
+    # Python's own _sysconfigdata is named after the platform, so its list of modules lacks it.
+    assert {name for name in installed if not name.startswith(("coco", "_sysconfigdata"))} == {"click", "orjson"}
     assert finished.stdout.startswith(f"Usage: {command} ")
 
 

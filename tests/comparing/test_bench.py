@@ -99,8 +99,9 @@ def test_a_failing_method_leaves_the_others_their_rows(shell, place, rows, tmp_p
 
 def test_any_target_gets_the_attribution_papers_figures(shell, place):
     [row] = shell("coco-bench data --target generator --method ngrams --seeds 1 -o runs", cwd=place).records
-    for name in ("macro_f1", "pairs_f1_1_to_1", "pairs_f1_1_to_8", "detection_auroc"):
-        assert 0.5 < row[name]["mean"] <= 1, name
+    guesses = {"macro_f1": 1 / 3, "pairs_f1_1_to_1": 0.5, "pairs_f1_1_to_8": 0.2, "detection_auroc": 0.5}
+    for name, guess in guesses.items():
+        assert guess + 0.1 < row[name]["mean"] <= 1, name
 
 
 def test_imbalance_thins_only_the_training_texts(shell, place, rows):

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import shlex
 import signal
 import socket
@@ -73,15 +72,13 @@ def test_training_reaches_the_encoder_and_the_graph_network(place, epochs, small
     )
     moved = {name: np.abs(last[name] - weight.numpy()).max() for name, weight in first.items() if "." in name}
     assert any("lora_B" in name for name in moved) and any("lstm" in name for name in moved)
-    assert all(0 < distance < 0.5 for distance in moved.values()), moved
+    assert not {name: distance for name, distance in moved.items() if not 0 < distance < 0.5}
 
 
 @pytest.mark.parametrize("count", [1, 2])
-def test_a_start_that_no_epoch_beats_is_kept_with_a_warning(shell, options, tmp_path, make_texts, write_jsonl, count):
-    other = {"human": "machine", "machine": "human"}
-    write_jsonl(tmp_path / "wrong.jsonl", [each | {"label": other[each["label"]]} for each in make_texts(20, 1)])
-    own = re.sub(r"--valid \S+", "--valid wrong.jsonl", options)
-    said = shell(f"coco-train {own} --epochs {count} -o model", cwd=tmp_path).stderr
+def test_a_start_that_no_epoch_beats_is_kept_with_a_warning(shell, options, tmp_path, count):
+    ruinous = options.replace("--epochs 4", f"--epochs {count} --learning-rate 3")
+    said = shell(f"coco-train {ruinous} -o model", cwd=tmp_path).stderr
     is_untrained = not any(each.any() for name, each in weights(tmp_path / "model").items() if "lora_B" in name)
     assert is_untrained == ("no epoch beat the start" in said) == (count > 1)
 

@@ -397,9 +397,10 @@ def test_after_a_kill_only_the_unanswered_calls_are_made_again(shell, server, wr
 def test_a_second_run_repeats_only_the_failed_call_and_the_key_is_nowhere(shell, server, tmp_path):
     server.answers(says(f"{BODY} {KEY}"), fails(500, f"crashed on Bearer {KEY}"))
     command = f"{server.command} --prompt continue --concurrency 1 --retries 0 -o out.jsonl"
-    first = shell(command, HUMANS, cwd=tmp_path, env={"OPENAI_API_KEY": f"{KEY}\r\n", "OPENAI_LOG": "debug"}, status=1)
+    environment = {"OPENAI_API_KEY": f"{KEY}\r\n", "OPENAI_LOG": "debug"}
+    shell(f"{command} 2> log", HUMANS, cwd=tmp_path, env=environment, status=1)
     assert server.keys == {f"Bearer {KEY}"}
-    assert "crashed on Bearer [key]" in first.stderr and KEY not in first.stderr
+    assert "crashed on Bearer [key]" in (tmp_path / "log").read_text()
     assert (tmp_path / "out.jsonl.replies").exists()
     assert not any(KEY.encode() in path.read_bytes() for path in tmp_path.iterdir())
     shell(command, HUMANS, cwd=tmp_path)

@@ -46,7 +46,7 @@ def server(tmp_path_factory):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     log = tmp_path_factory.mktemp("server") / "log"
-    command = f"transformers serve {CHAT} --host 127.0.0.1 --port {port} --device cpu --dtype float32".split()
+    command = f"transformers serve --host 127.0.0.1 --port {port} --device cpu --dtype float32".split()
     with log.open("wb") as output, subprocess.Popen(command, stdout=output, stderr=output) as process:
         try:
             deadline = time.monotonic() + 300

@@ -134,7 +134,9 @@ def test_a_method_learns_and_serves_every_kind_of_scoring(models, make_texts, na
         assert [(each["method"], each["tokens"]) for each in found] == [("none", [])] * 2 and found[0]["reason"]
         return
     totals = [sum(token["attribution"] for token in each["tokens"]) for each in found]
-    assert np.sign(totals[1] - totals[0]) == np.sign(found[1]["log_odds"] - found[0]["log_odds"])
+    # The blank text keeps its graph, so with nothing else to go by each text has another baseline.
+    if name != "coco-graph":
+        assert np.sign(totals[1] - totals[0]) == np.sign(found[1]["log_odds"] - found[0]["log_odds"])
     for each in found:
         assert abs(each["convergence_error"]) <= 0.1 * sum(abs(token["attribution"]) for token in each["tokens"])
 

@@ -266,12 +266,12 @@ def test_parquet_keeps_every_value(read):
         "price": [Decimal("12345678901234567890.10")],
         "gap": [float("nan")],
         "when": pyarrow.array([1], pyarrow.timestamp("ns")),
-        "meta": [{"day": datetime.date(2020, 1, 2), "tags": ["x", None], "blob": b"\xff"}],
+        "meta": [{"blob": b"\xff", "day": datetime.date(2020, 1, 2), "tags": ["x", None]}],
     }
     pyarrow.parquet.write_table(pyarrow.table(columns), "a.parquet")
     assert encode(read("a.parquet")) == (
         b'[{"text":"a","big":18446744073709551615,"price":12345678901234567890.10,"gap":"NaN",'
-        b'"when":"1970-01-01 00:00:00.000000001","meta":{"day":"2020-01-02","tags":["x",null],"blob":"/w=="}}]'
+        b'"when":"1970-01-01 00:00:00.000000001","meta":{"blob":"/w==","day":"2020-01-02","tags":["x",null]}}]'
     )
 
 

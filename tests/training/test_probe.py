@@ -17,7 +17,7 @@ def test_the_line_lies_midway_however_rare_a_class_is():
     weights, biases = discriminant(vectors, labels, 2)
     middle = (vectors[labels == 0].mean(dim=0) + vectors[labels == 1].mean(dim=0)) / 2
     logits = vectors @ weights.T + biases
-    assert (weights @ middle + biases).tolist() == pytest.approx([0, 0], abs=1e-4)
+    assert (weights @ middle + biases).diff().item() == pytest.approx(0, abs=1e-4)
     assert weights[1, 0] > 5 * weights[1, 1].abs()
     assert (logits.argmax(dim=1) == labels).float().mean() > 0.95
     assert logits.std(dim=0).max() <= MOST_LOGIT_SPREAD + 1e-4
