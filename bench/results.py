@@ -40,10 +40,25 @@ def openings(data: Path, part: str, work: Path) -> list[Record]:
 
 
 def own_samples(data: Path, part: str, work: Path) -> list[Record]:
-    """DetectGPT's setting: the model that scores a text is the one that may have written it."""
-    humans = write(work / f"{part}.jsonl", (each for each in openings(data, part, work) if each["label"] == "human"))
-    shell(f"coco-generate -q --llm gpt2 --with-human {humans} -o {work}/{part}-written.jsonl --resume")
-    return read(work / f"{part}-written.jsonl")
+    """DetectGPT's setting: the scoring model goes on from 30 tokens, always with one of its 50 likeliest."""
+    from transformers import pipeline, set_seed
+
+    if not (written := work / f"{part}-top-50.jsonl").exists():
+        set_seed(0)
+        gpt2, records = pipeline("text-generation", "gpt2", device="cpu"), []
+        humans = [each for each in openings(data, part, work) if each["label"] == "human"]
+        prompts = [gpt2.tokenizer.decode(gpt2.tokenizer(each["text"]).input_ids[:30]) for each in humans]
+        sampling = {"do_sample": True, "temperature": 1.0, "top_k": 50, "min_new_tokens": 110, "max_new_tokens": 110}
+        gpt2.tokenizer.pad_token = gpt2.tokenizer.eos_token
+        gpt2.tokenizer.padding_side = "left"
+        for human, [sample] in zip(humans, gpt2(prompts, batch_size=20, **sampling), strict=True):
+            pair = {"human": human["text"].split(), "machine": sample["generated_text"].split()}
+            length = min(map(len, pair.values()))
+            records += [
+                {"text": " ".join(pair[side][:length]), "label": side, "group": human["group"]} for side in pair
+            ]
+        write(written, records)
+    return read(written)
 
 
 def gecscore(data: Path, part: str, work: Path) -> list[Record]:
@@ -59,7 +74,10 @@ class Table:
 
 
 QUICK = ("ngrams", "word-svm", "char-svm", "forest", "svm", "tree", "bayes", "lda")
-SMALL = f"--layers 2 --frozen-layers 1 --min-tokens 0 --max-tokens 512 --batch-size 4 --epochs 1 --ner {NER}"
+SMALL = (
+    "--train-size 240 --layers 2 --frozen-layers 1 --min-tokens 0 --max-tokens 512 --batch-size 4 --epochs 1 "
+    f"--ner {NER}"
+)
 # Accuracy in CoCo's table 2, and in its table 1 with 500 texts (GROVER, GPT-2).
 ABLATIONS = {
     "plain": "0.770",
@@ -106,13 +124,12 @@ TABLES = {
         "--op delete --op repeat --op insert --op replace --test-size 200 --seeds 1",
     ),
     "likelihood": Table(openings, ("fast-detectgpt", "binoculars", "gltr", "detectgpt"), "--seeds 1", LIKELIHOOD),
-    "own-samples": Table(own_samples, ("fast-detectgpt", "detectgpt"), "--seeds 1"),
+    "own-samples": Table(own_samples, ("fast-detectgpt", "detectgpt"), "--seeds 1 --train-size 8 --test-size 60"),
     "ablations": Table(entities, (*ABLATIONS, "coco-graph --head-learning-rate 2e-3"), f"{SMALL} --seeds 3", ABLATIONS),
-    "few-labels": Table(entities, ("plain", "coco"), f"{SMALL} --epochs 3 --train-size 100 --seeds 3"),
     "baselines": Table(entities, (*BASELINES,), f"{SMALL} --seeds 1", BASELINES),
     "classical": Table("uchendu", QUICK, NAMING, CLASSICAL),
     "words": Table("uchendu", (*WORDS,), f"{NAMING} --valid-size 300", WORDS),
-    "tags": Table("uchendu", (*TAGS,), f"{NAMING} --train-size 1800 --valid-size 180 --test-size 900", TAGS),
+    "tags": Table("uchendu", (*TAGS,), f"{NAMING} --train-size 1080 --valid-size 180 --test-size 540", TAGS),
     "gecscore": Table(gecscore, QUICK[:4], NAMING),
 }
 

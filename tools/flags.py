@@ -76,4 +76,6 @@ def _flag(option: click.Option, context: click.Context) -> Flag:
     elif isinstance(kind, click.Path):
         paths = "files" if kind.file_okay else "folders"
     value = None if option.is_flag or option.count else (option.metavar or option.name or "value").lower()
-    return Flag((*option.opts, *option.secondary_opts), usage, text, value, choices, paths, option.multiple)
+    # Older releases of click give the names of --help in no fixed order.
+    names = sorted((*option.opts, *option.secondary_opts), key=lambda name: name.startswith("--"))
+    return Flag((*names,), usage, text, value, choices, paths, option.multiple)

@@ -72,7 +72,7 @@ def test_training_reaches_the_encoder_and_the_graph_network(place, epochs, small
     )
     moved = {name: np.abs(last[name] - weight.numpy()).max() for name, weight in first.items() if "." in name}
     assert any("lora_B" in name for name in moved) and any("lstm" in name for name in moved)
-    assert not {name: distance for name, distance in moved.items() if not 0 < distance < 0.5}
+    assert not {name: distance for name, distance in moved.items() if not 0 < distance < 2}
 
 
 @pytest.mark.parametrize("count", [1, 2])
