@@ -107,10 +107,10 @@ CLASSICAL = {
 }
 WORDS = {
     "embedding": "0.776; 0.884, 0.612",
-    "gru": "0.846; 0.981, 0.669",
-    "stacked-cnn": "0.816; 0.963, 0.748",
+    "gru --epochs 8": "0.846; 0.981, 0.669",
+    "stacked-cnn --epochs 10": "0.816; 0.963, 0.748",
     "parallel-cnn": "0.845; 0.970, 0.697",
-    "cnn-gru": "0.859; 0.966, 0.787",
+    "cnn-gru --epochs 8": "0.859; 0.966, 0.787",
 }
 TAGS = {"pos-cnn-lstm": "0.707", "pos-lstm-lstm": "0.627"}
 NAMING = "--target generator --seeds 1"
