@@ -74,9 +74,11 @@ class Table:
 
 
 QUICK = ("ngrams", "word-svm", "char-svm", "forest", "svm", "tree", "bayes", "lda")
+# `paper` starts the classifier at zero. The other presets fit it to the text vector first, which leaves a graph no work.
 SMALL = (
-    "--train-size 240 --layers 2 --frozen-layers 1 --min-tokens 0 --max-tokens 512 --batch-size 4 --epochs 1 "
-    f"--ner {NER}"
+    "--preset paper --layers 2 --frozen-layers 1 --lora-rank 16 --pooling mean --no-dropout --batch-size 4 --epochs 2 "
+    "--learning-rate 1e-3 --head-learning-rate 2e-3 --schedule linear --keys-per-step 2 --bank-size 256 "
+    f"--momentum 0.93 --ner {NER}"
 )
 # Accuracy in CoCo's table 2, and in its table 1 with 500 texts (GROVER, GPT-2).
 ABLATIONS = {
@@ -125,7 +127,7 @@ TABLES = {
     ),
     "likelihood": Table(openings, ("fast-detectgpt", "binoculars", "gltr", "detectgpt"), "--seeds 1", LIKELIHOOD),
     "own-samples": Table(own_samples, ("fast-detectgpt", "detectgpt"), "--seeds 1 --train-size 8 --test-size 60"),
-    "ablations": Table(entities, (*ABLATIONS, "coco-graph --head-learning-rate 2e-3"), f"{SMALL} --seeds 3", ABLATIONS),
+    "ablations": Table(entities, (*ABLATIONS, "coco-graph"), f"{SMALL} --seeds 3", ABLATIONS),
     "baselines": Table(entities, (*BASELINES,), f"{SMALL} --seeds 1", BASELINES),
     "classical": Table("uchendu", QUICK, NAMING, CLASSICAL),
     "words": Table("uchendu", (*WORDS,), f"{NAMING} --valid-size 300", WORDS),
