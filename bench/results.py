@@ -74,7 +74,7 @@ class Table:
 
 
 QUICK = ("ngrams", "word-svm", "char-svm", "forest", "svm", "tree", "bayes", "lda")
-# `paper` starts the classifier at zero. The other presets fit it to the text vector first, which leaves a graph no work.
+# `paper` starts the classifier at zero. The others fit it to the text vector first, which leaves a graph no work.
 SMALL = (
     "--preset paper --layers 2 --frozen-layers 1 --lora-rank 16 --pooling mean --no-dropout --batch-size 4 --epochs 2 "
     "--learning-rate 1e-3 --head-learning-rate 2e-3 --schedule linear --keys-per-step 2 --bank-size 256 "
@@ -114,7 +114,7 @@ WORDS = {
     "parallel-cnn": "0.845; 0.970, 0.697",
     "cnn-gru --epochs 8": "0.859; 0.966, 0.787",
 }
-TAGS = {"pos-cnn-lstm": "0.707", "pos-lstm-lstm": "0.627"}
+TAGS = {"pos-cnn-lstm --epochs 10": "0.707", "pos-lstm-lstm --epochs 10": "0.627"}
 NAMING = "--target generator --seeds 1"
 
 TABLES = {

@@ -56,6 +56,13 @@ def load(folder: ModelFolder, placement: Placement) -> Method:
 
 
 def fit(assignment: "Assignment", draft: Path) -> dict[str, Any]:
+    from coco.training.devices import tiny_numbers_as_zero
+
+    with tiny_numbers_as_zero():  # first of all, since torch's threads take the mode over only as they start
+        return _fit(assignment, draft)
+
+
+def _fit(assignment: "Assignment", draft: Path) -> dict[str, Any]:
     from coco.training.devices import start_accelerator
     from coco.training.loop import Loop
     from coco.training.settings import WORD_PRESETS

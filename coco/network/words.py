@@ -8,7 +8,6 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import max_pool1d, pad
-from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence, pad_sequence
 
 from coco.network.batch import Batch
 from coco.network.coherence import mean_of_members
@@ -117,10 +116,17 @@ class AttendingLstm(nn.Module):
         self.attention = nn.Sequential(nn.Linear(WIDTH, WIDTH // 2), nn.Tanh(), nn.Linear(WIDTH // 2, 1, bias=False))
 
     def forward(self, states: Tensor, real: Tensor) -> Tensor:
-        packed = pack_padded_sequence(states, real.sum(dim=1).cpu(), batch_first=True, enforce_sorted=False)
-        states, _ = pad_packed_sequence(self.lstm(packed)[0], batch_first=True, total_length=real.shape[1])
-        weights = self.attention(states).masked_fill(~real[..., None], -torch.inf).softmax(dim=1)
-        return (weights * states).sum(dim=1)
+        # Rows of one length go together. Packed, each step of a CPU's backward pass would cost the whole batch.
+        lengths, order = real.sum(dim=1).sort(stable=True)
+        sizes, counts = lengths.unique_consecutive(return_counts=True)
+        groups = states[order][real[order]].split((sizes * counts).tolist())
+        read = [self._weighed(rows.unflatten(0, (-1, size))) for rows, size in zip(groups, sizes.tolist(), strict=True)]
+        return torch.cat(read)[order.argsort()]
+
+    def _weighed(self, rows: Tensor) -> Tensor:  # [B, T, d] without padding -> [B, width]
+        with torch.autocast(rows.device.type, enabled=False):  # Many CPUs have no fused LSTM in bf16.
+            states, _ = self.lstm(rows.float())
+        return (self.attention(states).softmax(dim=1) * states).sum(dim=1)
 
 
 class WordEncoder(nn.Module):
@@ -149,7 +155,8 @@ class WordEncoder(nn.Module):
             return self.dense(self.reader(states, real)).float()
         lengths = batch.node_tokens.sum(dim=-1).long()  # [B, N]: the nodes are the sentences
         present = lengths > 0
-        rows = pad_sequence(list(states[real].split(lengths[present].tolist())), batch_first=True)
-        read = self.reader(rows, torch.arange(rows.shape[1], device=rows.device) < lengths[present][:, None])
+        filled = torch.arange(int(lengths.max()), device=real.device) < lengths[present][:, None]  # [sentences, T]
+        # Not pad_sequence, whose backward pass copies the whole tensor once for each row.
+        read = self.reader(states.new_zeros(*filled.shape, states.shape[-1]).index_put((filled,), states[real]), filled)
         sentences = read.new_zeros(*present.shape, read.shape[-1]).index_put((present,), read)
         return self.dense(self.sentences(sentences, present)).float()
