@@ -73,10 +73,15 @@ def fill_bands(texts: Sequence[Normalised], full: int) -> list[tuple[int, Normal
     return filled
 
 
-def score_all(model: Scorer, texts: Sequence[Normalised], what: str, progress: bool) -> Iterator[Scored | None]:
+def score_all(
+    model: Scorer, texts: Sequence[Normalised], what: str, progress: bool, graphs: Sequence[Any] = ()
+) -> Iterator[Scored | None]:
+    """`graphs` are the stored ones of the first texts."""
+    graphs = [*graphs, *[None] * (len(texts) - len(graphs))]
     with tqdm(total=len(texts), desc=what, unit=" texts", disable=not progress, leave=False) as bar:
         for start in range(0, len(texts), TEXTS_AT_ONCE):
-            for scored in model.score(texts[start : start + TEXTS_AT_ONCE]):
+            part = slice(start, start + TEXTS_AT_ONCE)
+            for scored in model.score(texts[part], graphs[part]):
                 bar.update()
                 yield scored if isinstance(scored, Scored) else None
 

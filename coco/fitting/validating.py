@@ -36,7 +36,8 @@ def fit_on_valid(folder: ModelFolder, partner: ModelFolder | None, assignment: A
     # scaling for all lengths and no crops, since they would bend it away from the whole texts.
     by_length = corpus.has_human and len(examples) // 2 >= 2 * FEWEST_OF_A_CLASS
     items = fill_bands([example.text for example in examples], min(400, len(examples) // 2) if by_length else 0)
-    scores = score_all(model, [text for _, text in items], "fitting on valid", assignment.progress)
+    graphs = [example.graph for example in examples]
+    scores = score_all(model, [text for _, text in items], "fitting on valid", assignment.progress, graphs)
     kept = [(place, scored) for place, scored in enumerate(scores) if scored]
     owners = [examples[items[place][0]] for place, _ in kept]
     labels, words = corpus.labels(owners), np.array([scored.words for _, scored in kept])

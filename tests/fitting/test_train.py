@@ -14,6 +14,9 @@ import pytest
 from safetensors.numpy import load_file
 
 import coco
+from coco.graph.parser import Parser
+from coco.graph.settings import GraphSettings
+from coco.text.normalise import normalise
 
 ROOT = Path(__file__).parents[2]
 ONE_THREAD = {"OMP_NUM_THREADS": "1"}
@@ -54,6 +57,16 @@ def test_a_trained_model_tells_the_classes_apart(shell, place, epochs):
     assert shell("coco-eval", scored).records[0]["accuracy"] >= 0.95
     # Neither parsing first nor the other texts matter.
     assert coco.load(place / "model").predict([scored[7]["text"]]) == [scored[7]["prediction"]]
+
+
+def test_records_that_bring_their_graphs_need_no_recogniser(shell, tmp_path, small_encoder, make_texts):
+    parser, records = Parser(GraphSettings(ner="hf:not/at-hand")), make_texts(40, 0)
+    parser.recogniser = Parser().recogniser
+    documents = parser.documents([normalise(record["text"], whole=True) for record in records])
+    parsed = [record | {"graph": parser.graph(each)} for record, each in zip(records, documents, strict=True)]
+    line = f"coco-train -o model --ner hf:not/at-hand --encoder {small_encoder} --epochs 1 --epoch-size 8"
+    [epoch] = shell(line, parsed, cwd=tmp_path, env={"HF_HUB_OFFLINE": "1"}).records
+    assert epoch["valid_texts"] and (tmp_path / "model/weights.safetensors").exists()
 
 
 def test_training_reaches_the_encoder_and_the_graph_network(place, epochs, small_encoder):
