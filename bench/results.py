@@ -89,13 +89,6 @@ ABLATIONS = {
     "coco-scl": "0.783",
     "coco": "0.784",
 }
-BASELINES = {
-    "coco": "0.699, 0.853",
-    "plain": "0.662, 0.822",
-    "plain --encoder gpt2": "0.575, 0.538",
-    "ce-scl": "0.687, 0.836",
-    "dualcl": "0.584, 0.604",
-}
 LIKELIHOOD = {"gltr": "0.337, 0.776", "detectgpt": "0.591, 0.794"}
 # F1 in the attribution paper: P3 (table 7), then P1 at 1:1 and 1:8 (table 4).
 CLASSICAL = {
@@ -128,7 +121,6 @@ TABLES = {
     "likelihood": Table(openings, ("fast-detectgpt", "binoculars", "gltr", "detectgpt"), "--seeds 1", LIKELIHOOD),
     "own-samples": Table(own_samples, ("fast-detectgpt", "detectgpt"), "--seeds 1 --train-size 8 --test-size 60"),
     "ablations": Table(entities, (*ABLATIONS, "coco-graph"), f"{SMALL} --seeds 3", ABLATIONS),
-    "baselines": Table(entities, (*BASELINES,), f"{SMALL} --seeds 1", BASELINES),
     "classical": Table("uchendu", QUICK, NAMING, CLASSICAL),
     "words": Table("uchendu", (*WORDS,), f"{NAMING} --valid-size 300", WORDS),
     "tags": Table("uchendu", (*TAGS,), f"{NAMING} --train-size 1080 --valid-size 180 --test-size 540", TAGS),
