@@ -1,7 +1,6 @@
 """Parquet out, and what Parquet input needs beyond the other readers."""
 
 import datetime
-import json
 import tracemalloc
 import uuid
 from decimal import Decimal
@@ -169,7 +168,11 @@ def test_text_stored_as_bytes_is_read_as_text():
 
 def test_nested_times_keep_their_nanoseconds():
     pq.write_table(pa.table({name: EVERY_TYPE[name] for name in ("meta", "by_name")}), "a.parquet")
-    assert json.dumps(read("a.parquet")[0]).count("1970-01-01 05:30:00.000000001+0530") == 2
+    record, local = read("a.parquet")[0], "1970-01-01 05:30:00.000000001+0530"
+    # Older releases of pyarrow read a map's times in UTC.
+    in_utc = pq.read_schema("a.parquet").field("by_name").type.item_type.tz == "UTC"
+    assert record["meta"]["seen"][0] == local
+    assert record["by_name"][0][1] == ("1970-01-01 00:00:00.000000001Z" if in_utc else local)
 
 
 def test_wide_rows_are_held_a_few_at_a_time_and_to_the_limit():
